@@ -1,0 +1,172 @@
+#include <map>
+#include <set>
+
+#include "core/heartbeat.h"
+#include "dnncheck/commands.h"
+#include "report/text_report.h"
+#include "run/interrupt.h"
+
+namespace dnnbench {
+namespace {
+
+constexpr std::int64_t kDefaultCount = 1000;
+// One fault tends to fail many problems, and each shrinking costs hundreds of runs.
+constexpr int kShrinksPerFault = 3;
+constexpr std::int64_t kShrinkNs = 60'000'000'000;
+
+// Takes turns through each list of the sweep.
+Overrides overrides_for(const Sweep& sweep, std::int64_t index) {
+  const auto next = [&](const Strings& values) -> std::string {
+    if (values.empty()) return {};
+    const std::string& value = values[static_cast<std::size_t>(index % std::ssize(values))];
+    index /= std::ssize(values);
+    return value == "all" ? "" : lower_case(value);
+  };
+  return {next(sweep.dtypes), next(sweep.layouts), next(sweep.passes), next(sweep.batches)};
+}
+
+Problem problem_at(const Invocation& call, std::int64_t index) {
+  const Family& family = families()[static_cast<std::size_t>(index) % families().size()];
+  return random_problem(family, call.settings.check.seed, index, overrides_for(call.sweep, index));
+}
+
+// Takes the first simpler problem that fails in the same way, until none does.
+ProblemResult shrink(Settings settings, ProblemResult failing, const AlgorithmResult& fault) {
+  settings.algos = {fault.id};
+  Session session(settings);
+  const Family& family = find_family(failing.problem.op->family());
+  const std::int64_t deadline = monotonic_ns() + kShrinkNs;
+  std::set<std::string> tried{failing.problem.op->spec()};
+  std::erase_if(failing.algorithms,
+                [&](const AlgorithmResult& other) { return other.id != fault.id; });
+  failing.default_choice.clear();
+  for (bool shrunk = true; shrunk;) {
+    shrunk = false;
+    for (const std::string& spec : failing.problem.op->simplifications()) {
+      if (interrupted() || monotonic_ns() > deadline) return failing;
+      Problem simpler;
+      try {
+        simpler = parse_problem(family, spec);
+      } catch (const InputError&) {
+        continue;
+      }
+      if (!tried.insert(simpler.op->spec()).second) continue;
+      ProblemResult result = session.run(simpler);
+      const AlgorithmResult* again = result.find(fault.id);
+      shrunk = again != nullptr && again->verdict.status == fault.verdict.status;
+      if (!shrunk) continue;
+      failing = std::move(result);
+      break;
+    }
+  }
+  return failing;
+}
+
+class Fuzzer {
+ public:
+  explicit Fuzzer(const Invocation& call) : call_(call), console_(call), session_(call.settings) {
+    report_.environment = session_.environment();
+    report_.settings = call.settings;
+  }
+
+  ExitCode run() {
+    console_.print(header_text(report_.environment, call_.settings));
+    session_.on_tick([this] {
+      console_.progress(share_done(),
+                        counted(problems_, "problem") + ", " + counted(failed_, "failure"));
+    });
+    while (share_done() < 1 && !interrupted()) {
+      const Problem problem = problem_at(call_, problems_);
+      session_.require_room_for(problem);
+      record(session_.run(problem));
+    }
+    report_.complete = !interrupted();
+    return conclude();
+  }
+
+ private:
+  double share_done() const {
+    const double by_time =
+        call_.seconds ? static_cast<double>(monotonic_ns() - started_ns_) / 1e9 / *call_.seconds
+                      : 0;
+    if (call_.seconds && !call_.count) return by_time;
+    return std::max(by_time, static_cast<double>(problems_) /
+                                 static_cast<double>(call_.count.value_or(kDefaultCount)));
+  }
+
+  void record(const ProblemResult& result) {
+    if (interrupted() && !result.has_finding()) return;
+    ++problems_;
+    answered_ += result.any(Status::pass) ? 1 : 0;
+    failed_ += result.has_finding() ? 1 : 0;
+    if (!result.error.empty()) ++unfinished_;
+    if (result.has_finding() || !result.error.empty()) report_.results.push_back(result);
+    if (call_.verbose || !result.error.empty())
+      console_.print(result_text(result, call_.settings, console_.palette(), false));
+    for (const AlgorithmResult& algorithm : result.algorithms) {
+      passes_ += algorithm.verdict.status == Status::pass ? 1 : 0;
+      if (is_finding(algorithm.verdict.status)) investigate(result, algorithm);
+    }
+  }
+
+  void investigate(const ProblemResult& result, const AlgorithmResult& fault) {
+    const int seen = ++faults_[{fault.id, fault.verdict.status}];
+    if (seen > kShrinksPerFault || interrupted()) return;
+    console_.print(fmt::format("\n{} is {} on {}", fault.id, name(fault.verdict.status),
+                               result.problem.op->to_string()));
+    ProblemResult minimal = shrink(call_.settings, result, fault);
+    minimal.problem.name = "minimal";
+    if (!minimal_.insert(fault.id + minimal.problem.op->to_string()).second)
+      return console_.print(", which shrinks to the same as before\n");
+    console_.print(", which shrinks to:" +
+                   result_text(minimal, call_.settings, console_.palette(), false));
+    report_.results.push_back(std::move(minimal));
+  }
+
+  ExitCode conclude() {
+    Table table({"status", "algorithm", ">problems"});
+    for (const auto& [fault, count] : faults_)
+      table.add(
+          {{std::string(name(fault.second)), Colour::red}, fault.first, std::to_string(count)});
+    if (!faults_.empty()) console_.print("\n" + table.render(console_.palette()));
+    ExitCode code =
+        report_.complete && answered_ > 0 && unfinished_ == 0 ? kExitPassed : kExitNoVerdict;
+    if (failed_ > 0) code = kExitFinding;
+    console_.print(fmt::format(
+        "\n{}: {} from seed {}; {} had a passing algorithm and {} a finding; {} passed{}\n",
+        outcome_text(code, console_.palette()), counted(problems_, "random problem"),
+        call_.settings.check.seed, answered_, failed_, counted(passes_, "check"),
+        report_.complete ? "" : "; the run is incomplete"));
+    console_.save(report_);
+    return code;
+  }
+
+  const Invocation& call_;
+  Console console_;
+  Session session_;
+  Report report_;
+  std::int64_t started_ns_ = monotonic_ns();
+  std::int64_t problems_ = 0;
+  std::int64_t answered_ = 0;
+  std::int64_t failed_ = 0;
+  std::int64_t unfinished_ = 0;
+  std::int64_t passes_ = 0;
+  std::map<std::pair<std::string, Status>, int> faults_;
+  std::set<std::string> minimal_;
+};
+
+}  // namespace
+
+ExitCode run_fuzz(const Invocation& call) {
+  // Reaches every override once, so that a bad one is refused before anything runs.
+  std::int64_t combinations = 1;
+  for (const Strings* values :
+       {&call.sweep.dtypes, &call.sweep.layouts, &call.sweep.passes, &call.sweep.batches}) {
+    combinations *= std::max<std::int64_t>(std::ssize(*values), 1);
+  }
+  for (std::int64_t index = 0; index < combinations; ++index) problem_at(call, index);
+  catch_interrupts();
+  return Fuzzer(call).run();
+}
+
+}  // namespace dnnbench

@@ -1,0 +1,48 @@
+function(sources_in variable)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# All that the two programs need. It loads no numerical library, so they start at once.
+sources_in(sources core ops backend timing report run)
+add_library(dnnbench_base SHARED ${sources}
+  exchange/manifest.cpp exchange/npy.cpp exchange/user_probe.cpp)
+set_target_properties(dnnbench_base PROPERTIES OUTPUT_NAME dnnbench)
+target_include_directories(dnnbench_base PUBLIC . ../include)
+target_compile_definitions(dnnbench_base PUBLIC DNNBENCH_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE run/worker_process.cpp
+  PROPERTY COMPILE_DEFINITIONS DNNBENCH_ONEDNN_DIRECTORY="${ONEDNN_DIRECTORY}")
+target_link_libraries(dnnbench_base
+  PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+# What runs in a worker.
+sources_in(sources ref check worker)
+add_library(dnnbench_checker STATIC ${sources} exchange/dump.cpp)
+target_link_libraries(dnnbench_checker PUBLIC dnnbench_base PkgConfig::OpenBLAS)
+
+function(add_backend name)
+  sources_in(sources ${name})
+  add_library(backend_${name} MODULE ${sources})
+  set_target_properties(backend_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/dnnbench)
+  target_link_libraries(backend_${name} PRIVATE dnnbench_base ${ARGN})
+endfunction()
+
+add_backend(cpu PkgConfig::OpenBLAS OpenMP::OpenMP_CXX)
+add_backend(zoo)
+
+# A module left from another configuration would still be loaded.
+if(HAVE_ONEDNN)
+  add_backend(onednn DNNL::dnnl)
+else()
+  file(REMOVE ${PROJECT_BINARY_DIR}/lib/dnnbench/onednn.so)
+endif()
+
+if(HAVE_CUDA)
+  add_backend(cuda CUDA::cudart_static CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
+  target_sources(backend_cuda PRIVATE cuda/kernels.cu)
+  target_include_directories(backend_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+else()
+  file(REMOVE ${PROJECT_BINARY_DIR}/lib/dnnbench/cuda.so)
+endif()

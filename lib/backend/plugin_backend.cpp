@@ -1,0 +1,213 @@
+#include "backend/plugin_backend.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "ops/conv.h"
+
+namespace dnnbench {
+namespace {
+
+static_assert(static_cast<int>(DataType::f64) == DNNBENCH_F64 &&
+              static_cast<int>(DataType::f32) == DNNBENCH_F32 &&
+              static_cast<int>(DataType::f16) == DNNBENCH_F16 &&
+              static_cast<int>(DataType::bf16) == DNNBENCH_BF16);
+
+// Names end up in ids, patterns and rerun commands.
+bool is_valid_name(const char* name) {
+  const std::string_view text = name != nullptr ? name : "";
+  return !text.empty() && text.size() <= 100 && std::ranges::all_of(text, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=:.").find(static_cast<char>(letter)) != std::string_view::npos;
+  });
+}
+
+// An operator in the terms of the C interface, with the storage that those point to.
+class ProblemView {
+ public:
+  explicit ProblemView(const Operator& op)
+      : family_(op.family()), spec_(op.spec()), specs_(op.tensors()) {
+    for (const TensorSpec& spec : specs_) {
+      dnnbench_tensor& tensor = tensors_.emplace_back();
+      tensor.name = spec.name.c_str();
+      tensor.is_output = spec.role == Role::output ? 1 : 0;
+      tensor.type = static_cast<std::int32_t>(spec.type);
+      tensor.rank = static_cast<std::int32_t>(spec.layout.shape.size());
+      std::ranges::copy(spec.layout.shape, tensor.shape);
+      std::ranges::copy(spec.layout.strides, tensor.strides);
+      tensor.block = spec.layout.block;
+    }
+    problem_ = {family_.c_str(),
+                spec_.c_str(),
+                nullptr,
+                static_cast<std::int32_t>(tensors_.size()),
+                tensors_.data(),
+                op.precision().tf32 ? 1 : 0,
+                static_cast<std::int32_t>(op.precision().accumulator)};
+    if (const auto* conv = dynamic_cast<const Conv*>(&op)) {
+      conv_.groups = conv->groups;
+      std::ranges::copy(conv->each(&ConvAxis::stride), conv_.stride);
+      std::ranges::copy(conv->each(&ConvAxis::dilation), conv_.dilation);
+      std::ranges::copy(conv->each(&ConvAxis::pad_begin), conv_.pad_begin);
+      std::ranges::copy(conv->each(&ConvAxis::pad_end), conv_.pad_end);
+      conv_.flip = conv->flip ? 1 : 0;
+      conv_.may_repack_filter = conv->may_repack_filter() ? 1 : 0;
+      problem_.attributes = &conv_;
+    }
+  }
+  ProblemView(const ProblemView&) = delete;
+  ProblemView& operator=(const ProblemView&) = delete;
+
+  const dnnbench_problem* get() const { return &problem_; }
+
+ private:
+  std::string family_;
+  std::string spec_;
+  std::vector<TensorSpec> specs_;
+  std::vector<dnnbench_tensor> tensors_;
+  dnnbench_conv conv_{};
+  dnnbench_problem problem_{};
+};
+
+class PluginRunner final : public Runner {
+ public:
+  PluginRunner(const dnnbench_plugin& plugin, std::shared_ptr<const ProblemView> problem,
+               const std::string& name)
+      : plugin_(plugin), problem_(std::move(problem)), runner_(nullptr, plugin.destroy) {
+    void* created = nullptr;
+    check(plugin_, plugin_.create(problem_->get(), name.c_str(), &created, &workspace_bytes_));
+    runner_.reset(created);
+    if (workspace_bytes_ < 0) throw Error("it asks for a workspace of {} bytes", workspace_bytes_);
+  }
+
+  std::int64_t workspace_bytes() const override { return workspace_bytes_; }
+  void prepare(const Bindings& bindings) override {
+    if (plugin_.prepare != nullptr)
+      check(plugin_, plugin_.prepare(runner_.get(), bindings.tensors.data()));
+  }
+  void launch(const Bindings& bindings) override {
+    check(plugin_, plugin_.launch(runner_.get(), bindings.tensors.data(), bindings.workspace));
+  }
+
+ private:
+  const dnnbench_plugin& plugin_;
+  std::shared_ptr<const ProblemView> problem_;
+  std::unique_ptr<void, void (*)(void*)> runner_;
+  std::int64_t workspace_bytes_ = 0;
+};
+
+Candidate to_candidate(const dnnbench_algorithm& algorithm) {
+  const auto has = [&](std::uint32_t flag) { return (algorithm.flags & flag) != 0; };
+  Candidate candidate;
+  candidate.name = algorithm.name != nullptr ? algorithm.name : "";
+  candidate.recommended = true;
+  candidate.deterministic = has(DNNBENCH_DETERMINISTIC);
+  candidate.alignment = algorithm.alignment;
+  if (algorithm.unsupported != nullptr) {
+    candidate.unsupported =
+        *algorithm.unsupported != '\0' ? algorithm.unsupported : "the plugin gave no reason";
+  }
+  Arithmetic& arithmetic = candidate.arithmetic;
+  arithmetic.tensor_cores = has(DNNBENCH_TENSOR_CORES);
+  if (has(DNNBENCH_TF32_INPUTS)) arithmetic.operands = Operands::tf32;
+  arithmetic.narrow_accumulator = has(DNNBENCH_16_BIT_ACCUMULATOR);
+  if (has(DNNBENCH_16_BIT_PARTIAL_SUMS)) arithmetic.narrow_partial_sums = kUnknownPartialSums;
+  if (has(DNNBENCH_WINOGRAD_F2)) arithmetic.transform = Transform::winograd2;
+  if (has(DNNBENCH_FFT)) arithmetic.transform = Transform::fft;
+  if (has(DNNBENCH_WINOGRAD_F4)) arithmetic.transform = Transform::winograd4;
+  arithmetic.narrow_transform =
+      has(DNNBENCH_SHORT_TRANSFORM) && arithmetic.transform != Transform::none;
+  return candidate;
+}
+
+class PluginBackend final : public Backend {
+ public:
+  PluginBackend(const dnnbench_plugin& plugin, std::string path, const BackendOptions& options)
+      : plugin_(plugin), path_(std::move(path)) {
+    const dnnbench_device* device = nullptr;
+    if (plugin.open != nullptr) check(plugin, plugin.open(options.device, &device));
+    if (device != nullptr) device_ = make_plugin_device(plugin, *device);
+  }
+
+  std::string name() const override { return plugin_.name; }
+  Device* device() override { return device_ ? device_.get() : &host_device(); }
+  std::vector<LibraryInfo> libraries() const override {
+    return {
+        {plugin_.name, plugin_.library_version != nullptr ? plugin_.library_version : "", path_}};
+  }
+
+  std::vector<Candidate> offer(const Operator& op) override {
+    const auto problem = std::make_shared<const ProblemView>(op);
+    std::vector<Candidate> candidates;
+    check(plugin_,
+          plugin_.offer(
+              problem->get(), &candidates, [](void* list, const dnnbench_algorithm* algorithm) {
+                static_cast<std::vector<Candidate>*>(list)->push_back(to_candidate(*algorithm));
+              }));
+    for (Candidate& candidate : candidates) {
+      if (!is_valid_name(candidate.name.c_str()) ||
+          std::ranges::count(candidates, candidate.name, &Candidate::name) > 1) {
+        throw Error(
+            "the algorithm name {} is repeated, or has more than letters, digits and _-+=:.",
+            quote(candidate.name));
+      }
+      if (candidate.alignment < 0 || candidate.alignment > 4096 ||
+          (candidate.alignment & (candidate.alignment - 1)) != 0) {
+        throw Error("the alignment of {} is not a power of two up to 4096", candidate.name);
+      }
+      candidate.build = [this, problem, name = candidate.name] {
+        return std::make_unique<PluginRunner>(plugin_, problem, name);
+      };
+    }
+    return candidates;
+  }
+
+ private:
+  const dnnbench_plugin& plugin_;
+  std::string path_;
+  std::unique_ptr<Device> device_;
+};
+
+}  // namespace
+
+void check(const dnnbench_plugin& plugin, dnnbench_status status) {
+  if (status == DNNBENCH_OK) return;
+  const char* const said = plugin.last_error != nullptr ? plugin.last_error() : nullptr;
+  const std::string reason =
+      said != nullptr && *said != '\0'
+          ? said
+          : fmt::format("the plugin returned status {}", static_cast<int>(status));
+  if (status == DNNBENCH_UNSUPPORTED) throw Unsupported("{}", reason);
+  if (status == DNNBENCH_OUT_OF_MEMORY) throw OutOfMemory("{}", reason);
+  if (status == DNNBENCH_DEVICE_LOST) throw DeviceLost("{}", reason);
+  throw Error("{}", reason);
+}
+
+std::unique_ptr<Backend> load_plugin(const std::string& path, const BackendOptions& options) {
+  const std::string file = std::filesystem::absolute(path).lexically_normal();
+  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw InputError("{} is not a loadable plugin: {}", path, dlerror());
+  const auto entry =
+      reinterpret_cast<decltype(&dnnbench_get_plugin)>(dlsym(library, "dnnbench_get_plugin"));
+  const dnnbench_plugin* const plugin = entry != nullptr ? entry() : nullptr;
+  if (plugin == nullptr) {
+    throw InputError(
+        "{} is not a dnnbench plugin: it has no dnnbench_get_plugin() that returns one", path);
+  }
+  if (plugin->version != DNNBENCH_PLUGIN_VERSION) {
+    throw InputError(
+        "{} was built for plugin version {}, but this dnnbench needs {}; rebuild it "
+        "against this release's dnnbench/plugin.h",
+        path, plugin->version, DNNBENCH_PLUGIN_VERSION);
+  }
+  if (!is_valid_name(plugin->name) || plugin->offer == nullptr || plugin->create == nullptr ||
+      plugin->launch == nullptr || plugin->destroy == nullptr) {
+    throw InputError("{} lacks a valid name, offer(), create(), launch() or destroy()", path);
+  }
+  return std::make_unique<PluginBackend>(*plugin, file, options);
+}
+
+}  // namespace dnnbench

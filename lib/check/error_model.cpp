@@ -1,0 +1,170 @@
+#include "check/error_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dnnbench {
+namespace {
+
+// How much a transform magnifies the errors made inside it. Fitted.
+double amplification(Transform transform) {
+  switch (transform) {
+    case Transform::none:
+      return 1;
+    case Transform::fft:
+      return 2;
+    case Transform::winograd2:
+      return 3;
+    case Transform::winograd4:
+      break;
+  }
+  return 40;
+}
+
+double accumulator_roundoff(const Arithmetic& arithmetic, const Precision& precision) {
+  const bool in_f64 = precision.input == DataType::f64 && !arithmetic.single_precision;
+  // In f64 the reference errs as much as the algorithm does.
+  return in_f64 ? 2 * unit_roundoff(DataType::f64) : unit_roundoff(DataType::f32);
+}
+
+double operand_roundoff(const Arithmetic& arithmetic) {
+  if (arithmetic.operands == Operands::stored) {
+    return arithmetic.single_precision ? unit_roundoff(DataType::f32) : 0;
+  }
+  return unit_roundoff(arithmetic.operands == Operands::bf16 ? DataType::bf16 : DataType::f16);
+}
+
+double partial_sums(const Arithmetic& arithmetic, std::int64_t terms) {
+  return static_cast<double>(
+      std::min<std::int64_t>(arithmetic.narrow_partial_sums, ceil_div(terms, 8)));
+}
+
+// A user's terms can all be alike, and then their rounding errors do not cancel.
+void bound_by_magnitudes(Tolerance& tolerance, const Arithmetic& arithmetic,
+                         const Precision& precision, std::int64_t terms,
+                         const Magnitudes& magnitudes) {
+  const auto add_roundings = [&](double roundoff, double count) {
+    // The worst case, or else a random walk plus the drift of terms that share a sign.
+    const double random = kSigmas * (0.25 * std::sqrt(count) + 1);
+    tolerance.per_magnitude += roundoff * std::min(count + 1, random);
+    if (random < count + 1) tolerance.per_value += roundoff * count;
+  };
+  const auto count = static_cast<double>(terms);
+  const double roundoff = accumulator_roundoff(arithmetic, precision);
+  const FloatFormat narrow = format_of(narrow_type(precision));
+  add_roundings(arithmetic.tensor_cores ? 2 * roundoff : roundoff, count);
+  if (arithmetic.narrow_accumulator) add_roundings(unit_roundoff(narrow_type(precision)), count);
+  if (arithmetic.narrow_partial_sums > 0) {
+    add_roundings(unit_roundoff(narrow_type(precision)), partial_sums(arithmetic, terms));
+  }
+  tolerance.per_magnitude += 4 * operand_roundoff(arithmetic);  // Both factors may be truncated.
+
+  // Products may underflow, and hardware may flush them to zero.
+  const bool in_f64 = precision.input == DataType::f64 && !arithmetic.single_precision;
+  tolerance.least = count * format_of(in_f64 ? DataType::f64 : DataType::f32).smallest_normal;
+  if (has_narrow_sums(arithmetic)) {
+    tolerance.least +=
+        std::sqrt(count) * narrow.smallest_normal * unit_roundoff(narrow_type(precision)) * kSigmas;
+  }
+  // A transform spreads the errors of large values over their neighbours.
+  if (arithmetic.transform != Transform::none) {
+    tolerance.least +=
+        kSigmas * relative_error(arithmetic, precision, terms).total() * magnitudes.largest;
+  }
+}
+
+}  // namespace
+
+bool has_narrow_sums(const Arithmetic& arithmetic) {
+  return arithmetic.narrow_accumulator || arithmetic.narrow_partial_sums > 0;
+}
+
+DataType narrow_type(const Precision& precision) {
+  return precision.input == DataType::bf16 ? DataType::bf16 : DataType::f16;
+}
+
+DataType transform_type(const Arithmetic& arithmetic, const Precision& precision) {
+  if (arithmetic.narrow_transform) return narrow_type(precision);
+  return precision.input == DataType::f64 ? DataType::f64 : DataType::f32;
+}
+
+RelativeError relative_error(const Arithmetic& arithmetic, const Precision& precision,
+                             std::int64_t terms) {
+  const auto count = static_cast<double>(terms);
+  const double roundoff = accumulator_roundoff(arithmetic, precision);
+  const double narrow = unit_roundoff(narrow_type(precision));
+  RelativeError error{roundoff * (0.25 * std::sqrt(count) + 1), 1.5 * operand_roundoff(arithmetic)};
+  // Truncation always errs toward zero, so it grows with the count and not with its root.
+  if (arithmetic.tensor_cores) error.accumulation += roundoff * (0.1 * count + 1);
+  if (arithmetic.narrow_accumulator) error.accumulation += narrow * (0.25 * std::sqrt(count) + 0.5);
+  if (arithmetic.narrow_partial_sums > 0) {
+    error.accumulation += narrow * (0.25 * std::sqrt(partial_sums(arithmetic, terms)) + 0.5);
+  }
+  if (arithmetic.narrow_transform) error.operands += 0.7 * narrow;
+  error.accumulation *= amplification(arithmetic.transform);
+  error.operands *= amplification(arithmetic.transform);
+  return error;
+}
+
+Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
+                        const Precision& precision, const Contraction& sum,
+                        const Magnitudes& magnitudes) {
+  Tolerance tolerance;
+  tolerance.roundoff = unit_roundoff(precision.output);
+  tolerance.smallest_normal = format_of(precision.output).smallest_normal;
+  tolerance.largest = format_of(precision.output).largest;
+  if (probe.kind == ProbeKind::user) {
+    bound_by_magnitudes(tolerance, arithmetic, precision, sum.terms, magnitudes);
+    return tolerance;
+  }
+  const bool exact_steps =
+      arithmetic.transform == Transform::none || arithmetic.transform == Transform::winograd2;
+  tolerance.exact = probe.kind == ProbeKind::integer && exact_steps &&
+                    (probe.fits_narrow_sums || !has_narrow_sums(arithmetic));
+  // Slices that cancel are shortened alike, so only the live terms show operand errors.
+  const RelativeError error = relative_error(arithmetic, precision, sum.terms);
+  tolerance.eps = error.total();
+  tolerance.scale =
+      (error.accumulation * probe.scale + error.operands * probe.live_scale) / error.total();
+  return tolerance;
+}
+
+double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes) {
+  if (tolerance.exact) return 0;
+  if (tolerance.eps > 0) return kSigmas * tolerance.eps;
+  if (magnitudes.largest == 0) return 0;  // Every term is zero, and so must the result be.
+  return tolerance.per_value +
+         (tolerance.per_magnitude * magnitudes.rms + tolerance.least) / magnitudes.output_rms;
+}
+
+double bias_share(const Tally& tally, const Tolerance& tolerance, const Contraction& sum) {
+  // With few terms, the rounding errors of different elements are not independent.
+  if (tolerance.exact || tolerance.eps == 0 || sum.mean_terms < 8 || tally.yy == 0) return 0;
+  return std::abs(tally.ey) /
+         ((1.5 * tolerance.eps + tolerance.roundoff / 8) * tally.yy + 7 * std::sqrt(tally.yyv));
+}
+
+std::vector<Arithmetic> looser_models(const Arithmetic& declared, const Precision& precision) {
+  std::vector<Arithmetic> models;
+  Arithmetic model = declared;
+  const auto step = [&](auto& field, auto value) {
+    if (field >= value) return;
+    field = value;
+    models.push_back(model);
+  };
+  if (precision.input == DataType::f64) step(model.single_precision, true);
+  step(model.tensor_cores, true);
+  if (size_of(precision.input) > 2) {
+    if (model.transform != Transform::none) model.narrow_transform = true;
+    step(model.operands, Operands::tf32);
+    step(model.operands, Operands::bf16);
+  } else {
+    if (model.transform != Transform::none) step(model.narrow_transform, true);
+    step(model.narrow_partial_sums, kUnknownPartialSums);
+    model.narrow_partial_sums = declared.narrow_partial_sums;
+    step(model.narrow_accumulator, true);
+  }
+  return models;
+}
+
+}  // namespace dnnbench

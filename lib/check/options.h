@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dnnbench {
+
+struct CheckOptions {
+  std::uint64_t seed = 0;
+  int repeat = 1;                 // Launches per probe.
+  bool misalign = false;          // Give tensors no more alignment than the algorithm asks for.
+  double reference_gflop = 2000;  // Larger problems are sampled.
+};
+
+}  // namespace dnnbench

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "check/guarded_buffer.h"
+#include "check/oracle.h"
+
+namespace dnnbench {
+
+// One problem's tensors and workspace on one device, each between guards. It lives as long
+// as the worker, so that its memory serves problem after problem.
+class Stage {
+ public:
+  explicit Stage(Device& device) : device_(device) {}
+
+  Device& device() const { return device_; }
+  void set_tensors(std::vector<TensorSpec> tensors);
+
+  // Fills the inputs, unless they are in place already. `alignment` is the least that the
+  // algorithm accepts, and with `misalign` it gets no more than that.
+  void load(const Probe& probe, std::int64_t alignment, bool misalign);
+  // Makes the next load() start afresh.
+  void forget_inputs() { loaded_key_.clear(); }
+  // Sizes the workspace exactly. Throws OutOfMemory.
+  Bindings bind(std::int64_t workspace_bytes);
+  void poison();
+
+  // What a launch damaged besides its output; empty if nothing.
+  std::string memory_fault();
+  Region region(std::size_t tensor) const { return buffers_[tensor].region(); }
+  // Compares on the device. A sampled expectation is only scanned for poison and NaN there.
+  Tally compare(std::size_t tensor, const std::shared_ptr<const Expectation>& expectation,
+                const Tolerance& tolerance);
+
+ private:
+  struct Uploaded {
+    std::weak_ptr<const Expectation> source;
+    Memory values;
+    Memory magnitudes;
+  };
+
+  const Uploaded& upload(const std::shared_ptr<const Expectation>& expectation);
+  void announce(std::size_t slot, std::string_view name, Region region) const;
+
+  Device& device_;
+  std::vector<TensorSpec> tensors_;
+  std::vector<GuardedBuffer> buffers_;
+  std::vector<std::uint64_t> checksums_;
+  GuardedBuffer workspace_;
+  std::string loaded_key_;
+  Placement placement_;
+  std::vector<Uploaded> uploads_;
+};
+
+}  // namespace dnnbench

@@ -1,0 +1,204 @@
+// The rule for one output element, shared by CPU loops and GPU kernels.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/element.h"
+#include "core/fill.h"
+
+namespace dnnbench {
+
+// Both patterns repeat every two bytes and are NaN in every type. They differ, so that a
+// result made from a guard or a stale workspace is not mistaken for an unwritten one.
+inline constexpr std::uint16_t kOutputPoison = 0xffff;
+inline constexpr std::uint16_t kGuardPoison = 0x7ffd;
+
+// How many standard deviations of rounding error an element may show.
+inline constexpr double kSigmas = 12;
+
+struct Tolerance {
+  bool exact = false;  // Only the expected value, rounded once, is right.
+  // Generated data: sigma = eps sqrt(scale^2 + y^2).
+  double eps = 0;
+  double scale = 0;
+  // A user's data: slack = per_magnitude (sum of |terms|) + per_value |y| + least.
+  double per_magnitude = 0;
+  double per_value = 0;
+  double least = 0;
+  // The output type.
+  double roundoff = 0;
+  double smallest_normal = 0;
+  double largest = 0;
+};
+
+struct Allowance {
+  double arithmetic;  // For the errors of the computation.
+  double rounding;    // Half a unit in the last place of the output.
+};
+
+DNNBENCH_ELEMENT Allowance allowance(const Tolerance& tolerance, double expected,
+                                     double magnitude) {
+  const double size = fabs(expected);
+  const double scale = tolerance.scale;
+  const double slack =
+      kSigmas * tolerance.eps * sqrt(scale * scale + (tolerance.eps > 0 ? size * size : 0)) +
+      tolerance.per_magnitude * magnitude + tolerance.per_value * size + tolerance.least;
+  const double reach =
+      size + slack > tolerance.smallest_normal ? size + slack : tolerance.smallest_normal;
+  const auto binade = bits_as<double>(bits_as<std::uint64_t>(reach) & 0x7ff0000000000000ULL);
+  return {slack, binade * tolerance.roundoff};
+}
+
+// One element's contribution to a comparison, or the sum of many.
+struct Tally {
+  double wrong = 0;  // Counts are doubles so that one vector width serves the whole loop.
+  double unwritten = 0;
+  double gaps_written = 0;
+  double used = 0;  // The largest share of the arithmetic allowance that an element took.
+  // Sums for the bias test, with e the error, y the expected value and v the variance of e.
+  double ey = 0;
+  double yy = 0;
+  double yyv = 0;
+  double ee_over_v = 0;
+
+  DNNBENCH_ELEMENT void add(const Tally& other) {
+    wrong += other.wrong;
+    unwritten += other.unwritten;
+    gaps_written += other.gaps_written;
+    used = other.used > used ? other.used : used;
+    ey += other.ey;
+    yy += other.yy;
+    yyv += other.yyv;
+    ee_over_v += other.ee_over_v;
+  }
+  DNNBENCH_ELEMENT double faults() const { return wrong + unwritten + gaps_written; }
+};
+
+template <class T>
+DNNBENCH_ELEMENT bool is_poison(T got) {
+  if constexpr (sizeof(T) == 8) {
+    return bits_as<std::int64_t>(got) == -1;
+  } else if constexpr (sizeof(T) == 4) {
+    return bits_as<std::int32_t>(got) == -1;
+  } else {
+    return static_cast<std::uint16_t>(got) == kOutputPoison;
+  }
+}
+
+// An expected NaN marks a gap in a strided tensor, where the poison must survive.
+template <class T>
+DNNBENCH_ELEMENT Tally classify(T got, double expected, bool right) {
+  const double poisoned = is_poison(got) ? 1 : 0;
+  const double gap = expected != expected ? 1 : 0;  // NOLINT(misc-redundant-expression)
+  Tally tally;
+  tally.gaps_written = gap * (1 - poisoned);
+  tally.unwritten = (1 - gap) * poisoned;
+  tally.wrong = right ? 0 : (1 - gap) * (1 - poisoned);
+  return tally;
+}
+
+// Without a reference, all that can be asked is a finite value.
+template <class T>
+DNNBENCH_ELEMENT Tally judge_finite(T got) {
+  return classify(got, 0, fabs(static_cast<double>(widen(got))) < HUGE_VAL);
+}
+
+template <class T, class Expected>
+DNNBENCH_ELEMENT Tally judge_exact(T got, Expected expected) {
+  return classify(got, expected, widen(got) == widen(narrow<T>(expected)));
+}
+
+template <class T>
+DNNBENCH_ELEMENT Tally judge_bounded(const Tolerance& tolerance, T got, double expected,
+                                     double magnitude) {
+  const Allowance allowed = allowance(tolerance, expected, magnitude);
+  const double value = widen(got);
+  // Infinity stands for everything beyond the largest finite value.
+  const double limit = fabs(expected) > tolerance.largest ? fabs(expected) : tolerance.largest;
+  const double error = (fabs(value) == HUGE_VAL ? copysign(limit, value) : value) - expected;
+  const double excess = fabs(error) - allowed.rounding;
+  Tally tally = classify(got, expected, excess <= allowed.arithmetic);
+
+  const bool number = fabs(error) < HUGE_VAL;
+  const double e = number ? error : 0;
+  const double y = number ? expected : 0;
+  const double sigma = allowed.arithmetic * (1 / kSigmas);
+  const double variance =
+      number ? sigma * sigma + allowed.rounding * allowed.rounding * (1 / 3.0) + 1e-300 : 1;
+  const double used = excess / (allowed.arithmetic + 1e-300);
+  tally.used = number ? used : 0;
+  tally.ey = e * y;
+  tally.yy = y * y;
+  tally.yyv = y * y * variance;
+  tally.ee_over_v = e * e / variance;
+  return tally;
+}
+
+// An output and what it should hold, both in storage order on one device.
+struct Comparison {
+  const void* got = nullptr;
+  DataType type = DataType::f32;
+  std::int64_t count = 0;
+  const void* expected = nullptr;  // If null, values need only be finite.
+  DataType expected_type = DataType::f64;
+  const double* magnitudes = nullptr;  // The sum of |terms| per element, for a user's data.
+  Tolerance tolerance;
+};
+
+template <class T>
+struct FiniteJudge {
+  const T* got;
+  DNNBENCH_ELEMENT Tally operator()(std::int64_t i) const { return judge_finite(got[i]); }
+};
+
+template <class T, class Expected>
+struct ExactJudge {
+  const T* got;
+  const Expected* expected;
+  DNNBENCH_ELEMENT Tally operator()(std::int64_t i) const {
+    return judge_exact(got[i], expected[i]);
+  }
+};
+
+template <class T, class Expected, bool HasMagnitudes>
+struct BoundedJudge {
+  const T* got;
+  const Expected* expected;
+  const double* magnitudes;
+  Tolerance tolerance;
+  DNNBENCH_ELEMENT Tally operator()(std::int64_t i) const {
+    return judge_bounded(tolerance, got[i], expected[i], HasMagnitudes ? magnitudes[i] : 0);
+  }
+};
+
+// Calls `body` with a function from an offset to its Tally, made for this comparison's types
+// and rule so that loops over it do not branch.
+template <class Body>
+auto with_judge(const Comparison& task, Body body) {
+  return with_type(task.type, [&]<class T>(T) {
+    const auto* got = static_cast<const T*>(task.got);
+    if (task.expected == nullptr) return body(FiniteJudge<T>{got});
+    if (task.magnitudes != nullptr) {
+      return body(BoundedJudge<T, double, true>{got, static_cast<const double*>(task.expected),
+                                                task.magnitudes, task.tolerance});
+    }
+    return with_wide_type(task.expected_type, [&]<class Expected>(Expected) {
+      const auto* expected = static_cast<const Expected*>(task.expected);
+      if (task.tolerance.exact) return body(ExactJudge<T, Expected>{got, expected});
+      return body(BoundedJudge<T, Expected, false>{got, expected, nullptr, task.tolerance});
+    });
+  });
+}
+
+// Summed over a buffer's words, this changes if any one word does.
+DNNBENCH_ELEMENT std::uint32_t checksum_term(std::uint32_t word, std::int64_t index) {
+  return mix(word + static_cast<std::uint32_t>(index) * 0x9e3779b9U);
+}
+
+// The byte that a two-byte pattern puts at this address.
+DNNBENCH_ELEMENT std::uint8_t pattern_byte(std::uint16_t pattern, const void* address) {
+  return static_cast<std::uint8_t>(pattern >> 8 * (reinterpret_cast<std::uintptr_t>(address) & 1));
+}
+
+}  // namespace dnnbench

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/data_type.h"
+#include "core/integer.h"
+
+namespace dnnbench {
+
+// Where each element of a tensor lies, in elements. The shape is in logical order.
+struct Layout {
+  Dims shape;
+  Dims strides;
+  // If above 1, runs of this many indices of axis 1 lie innermost, and strides[1] steps
+  // from one run to the next.
+  std::int64_t block = 1;
+
+  // `axes` names the logical axes and `order` lists the same letters, outermost first.
+  static Layout dense(Dims shape, std::string_view axes, std::string_view order,
+                      std::int64_t block = 1);
+  static Layout row_major(Dims shape);
+  // Axis 1 innermost, the others in logical order.
+  static Layout channels_last(Dims shape);
+
+  std::int64_t elements() const { return volume(shape); }
+  // Elements from the first to the last, gaps included.
+  std::int64_t span() const;
+  std::int64_t offset(const Dims& coordinate) const;
+  // The inverse of offset(); the offset must not lie in a gap.
+  Dims coordinate(std::int64_t offset) const;
+  // True if both put every element at the same offset.
+  bool same_storage(const Layout& other) const;
+};
+
+enum class Role : std::uint8_t { input, output };
+
+struct TensorSpec {
+  std::string name;
+  Role role = Role::input;
+  DataType type = DataType::f32;
+  std::string axes;  // One letter per logical axis, for messages.
+  Layout layout;
+
+  std::int64_t bytes() const { return layout.span() * size_of(type); }
+};
+
+}  // namespace dnnbench

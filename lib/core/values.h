@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/fill.h"
+#include "core/tensor.h"
+
+namespace dnnbench {
+
+// The contents of an input tensor: generated, or given by the user.
+struct Values {
+  DataType type = DataType::f32;  // Every value is representable in this type.
+  Fill fill;
+  std::shared_ptr<const std::vector<double>> given;  // Row-major; replaces `fill` if set.
+
+  double at(std::int64_t row_major_index) const;
+  // `storage` must hold every value of `type`, or at least every value that occurs.
+  void write(void* data, DataType storage, const Layout& layout) const;
+};
+
+}  // namespace dnnbench

@@ -1,0 +1,210 @@
+#include "cuda/cuda_device.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <numeric>
+
+#include "core/text.h"
+#include "cuda/kernels.h"
+
+namespace dnnbench::cuda {
+namespace {
+
+// A launch that waits for its own stream would otherwise wait for the gate forever.
+constexpr std::int64_t kGateTimeoutNs = 10'000'000;
+
+// Host memory that kernels read and write, which saves a copy per result.
+struct Mailbox {
+  std::array<Tally, kMostBlocks> tallies;
+  std::array<std::uint64_t, kMostBlocks> sums;
+  std::array<Span, 64> spans;
+  std::array<int, 64> damaged;
+  volatile int gate;
+};
+
+Span span_of(Region region) { return {reinterpret_cast<std::uint8_t*>(region.data), region.bytes}; }
+
+std::string driver_version() {
+  int version = 0;
+  check(cudaDriverGetVersion(&version));
+  std::string text = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  std::ifstream file("/proc/driver/nvidia/version");
+  for (std::string word; file >> word;) {
+    if (word.find('.') != std::string::npos) return fmt::format("{} ({})", word, text);
+  }
+  return text;
+}
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int index) {
+    check(cudaSetDevice(index));
+    check(cudaGetDeviceProperties(&properties_, index));
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    check(cudaHostAlloc(reinterpret_cast<void**>(&mailbox_), sizeof(Mailbox), cudaHostAllocMapped));
+  }
+
+  cudaStream_t stream() const { return stream_; }
+
+  DeviceInfo info() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    return {properties_.name, driver_version(), static_cast<std::int64_t>(free), false};
+  }
+
+  DeviceTraits traits() const override {
+    return {.alignment = 256, .guard_bytes = 1 << 20, .fenced = false};
+  }
+
+  Memory allocate(std::int64_t bytes) override {
+    void* address = nullptr;
+    const cudaError_t status = cudaMalloc(&address, static_cast<std::size_t>(bytes));
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      throw OutOfMemory("{} is needed, but the device has {} free", format_bytes(bytes),
+                        format_bytes(info().memory_bytes));
+    }
+    check(status);
+    return {static_cast<std::byte*>(address), cudaFree};
+  }
+
+  void upload(Region target, const void* source) override {
+    copy(target.data, source, target.bytes);
+  }
+  void download(void* target, Region source) override { copy(target, source.data, source.bytes); }
+
+  void synchronize() override {
+    check(cudaStreamSynchronize(stream_));
+    check(cudaGetLastError());
+  }
+
+  // The stream is held until everything is queued, so the events see no launch latency.
+  std::vector<double> time(const std::function<void()>& launch, int samples, Cache cache) override {
+    const auto count = static_cast<std::size_t>(samples);
+    while (events_.size() < 2 * count) check(cudaEventCreate(&events_.emplace_back()));
+    const Region eviction = cache == Cache::cold ? eviction_buffer() : Region{};
+    mailbox_->gate = 0;
+    launch_gate(stream_, &mailbox_->gate, kGateTimeoutNs);
+    if (cache == Cache::warm) launch();  // The first launch after an idle gate runs slower.
+    for (std::size_t i = 0; i < count; ++i) {
+      // Reading leaves no dirty lines, whose write-back the launch would pay for.
+      if (cache == Cache::cold) launch_checksum(stream_, span_of(eviction), mailbox_->sums.data());
+      check(cudaEventRecord(events_[2 * i], stream_));
+      launch();
+      check(cudaEventRecord(events_[2 * i + 1], stream_));
+    }
+    mailbox_->gate = 1;
+    synchronize();
+    std::vector<double> durations(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      float milliseconds = 0;
+      check(cudaEventElapsedTime(&milliseconds, events_[2 * i], events_[2 * i + 1]));
+      durations[i] = std::round(milliseconds * 1e6) / 1e3;
+    }
+    return durations;
+  }
+
+  void fill(Region target, const TensorSpec& spec, const Values& values) override {
+    if (values.given) return Device::fill(target, spec, values);
+    if (spec.layout.span() != spec.layout.elements()) paint(target, kGuardPoison);
+    launch_fill(stream_, target.data, spec.type,
+                plan_walk(spec.layout, Layout::row_major(spec.layout.shape)), values.fill);
+  }
+
+  void paint(Region target, std::uint16_t pattern) override {
+    if (target.bytes > 0) launch_paint(stream_, span_of(target), pattern);
+  }
+
+  int find_damage(std::span<const Region> regions, std::uint16_t pattern) override {
+    for (std::size_t i = 0; i < regions.size(); ++i) mailbox_->spans.at(i) = span_of(regions[i]);
+    mailbox_->damaged.fill(0);
+    launch_find_damage(stream_, mailbox_->spans.data(), static_cast<int>(regions.size()), pattern,
+                       mailbox_->damaged.data());
+    synchronize();
+    const auto* const first = std::ranges::find(mailbox_->damaged, 1);
+    return first == mailbox_->damaged.end() ? -1
+                                            : static_cast<int>(first - mailbox_->damaged.begin());
+  }
+
+  std::uint64_t checksum(Region source) override {
+    const int parts = launch_checksum(stream_, span_of(source), mailbox_->sums.data());
+    synchronize();
+    return std::accumulate(mailbox_->sums.begin(), mailbox_->sums.begin() + parts,
+                           std::uint64_t{0});
+  }
+
+  Tally compare(const Comparison& task) override {
+    const int parts = launch_compare(stream_, task, mailbox_->tallies.data());
+    synchronize();
+    Tally total;
+    std::for_each_n(mailbox_->tallies.begin(), parts, [&](const Tally& part) { total.add(part); });
+    return total;
+  }
+
+  void gather(void* target, std::byte* source, std::int64_t element_bytes,
+              std::span<const std::int64_t> offsets) override {
+    const auto index_bytes = static_cast<std::int64_t>(offsets.size_bytes());
+    const std::int64_t value_bytes = std::ssize(offsets) * element_bytes;
+    const Memory buffer = allocate(index_bytes + value_bytes);
+    upload({buffer.get(), index_bytes}, offsets.data());
+    launch_gather(stream_, as<std::uint8_t>(buffer) + index_bytes,
+                  reinterpret_cast<std::uint8_t*>(source), element_bytes, as<std::int64_t>(buffer),
+                  std::ssize(offsets));
+    download(target, {buffer.get() + index_bytes, value_bytes});
+  }
+
+ private:
+  void copy(void* target, const void* source, std::int64_t bytes) {
+    check(cudaMemcpyAsync(target, source, static_cast<std::size_t>(bytes), cudaMemcpyDefault,
+                          stream_));
+    synchronize();
+  }
+
+  Region eviction_buffer() {
+    const std::int64_t bytes = std::int64_t{3} * properties_.l2CacheSize;
+    if (!eviction_) {
+      eviction_ = allocate(bytes);
+      paint({eviction_.get(), bytes}, kGuardPoison);
+    }
+    return {eviction_.get(), bytes};
+  }
+
+  cudaDeviceProp properties_{};
+  cudaStream_t stream_ = nullptr;
+  Mailbox* mailbox_ = nullptr;
+  std::vector<cudaEvent_t> events_;
+  Memory eviction_;
+};
+
+}  // namespace
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  const std::string text =
+      fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status));
+  cudaGetLastError();
+  // Only an error that has poisoned the context is returned a second time.
+  if (cudaDeviceSynchronize() != cudaSuccess) throw DeviceLost("{}", text);
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory("{}", text);
+  throw Error("{}", text);
+}
+
+Gpu open_gpu(int index) {
+  try {
+    int count = 0;
+    check(cudaGetDeviceCount(&count));
+    if (index >= count)
+      throw InputError("--device {} does not exist; this host has {}", index,
+                       counted(count, "GPU"));
+    // It lives as long as the process: the runtime may be gone before static destructors run.
+    static auto* const device = new CudaDevice(index);
+    return {*device, device->stream()};
+  } catch (const DeviceLost& error) {
+    throw Error("the GPU is not usable: {}. To run on the CPU instead, give --backend cpu",
+                error.what());
+  }
+}
+
+}  // namespace dnnbench::cuda

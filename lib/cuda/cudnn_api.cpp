@@ -1,0 +1,100 @@
+#include "cuda/cudnn_api.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.h"
+
+namespace dnnbench::cuda {
+namespace {
+
+std::string explain(cudnnStatus_t status) {
+  std::array<char, 400> detail{};
+  cudnnGetLastErrorString(detail.data(), detail.size());
+  const std::string first_line = split(detail.data(), '\n').front();
+  return first_line.empty() ? cudnnGetErrorString(status)
+                            : fmt::format("{}: {}", cudnnGetErrorString(status), first_line);
+}
+
+bool is_in(cudnnStatus_t status, cudnnStatus_t category) {
+  return CUDNN_STATUS_CATEGORY(status) == category;
+}
+
+}  // namespace
+
+void check(cudnnStatus_t status) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  // A missing part of the installation is no property of the problem.
+  const bool broken_install = status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
+  if (is_in(status, CUDNN_STATUS_NOT_SUPPORTED) && !broken_install)
+    throw Unsupported("{}", explain(status));
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
+    throw OutOfMemory("{}", explain(status));
+  throw Error("{}", explain(status));
+}
+
+void check_setup(cudnnStatus_t status) {
+  if (is_in(status, CUDNN_STATUS_BAD_PARAM)) throw Unsupported("{}", explain(status));
+  check(status);
+}
+
+cudnnDataType_t cudnn_type(DataType type) {
+  constexpr std::array kTypes{CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF,
+                              CUDNN_DATA_BFLOAT16};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
+
+cudnnDataType_t cudnn_compute_type(const Precision& precision) {
+  return precision.accumulator == DataType::bf16 ? CUDNN_DATA_FLOAT
+                                                 : cudnn_type(precision.accumulator);
+}
+
+Descriptor::Descriptor(cudnnBackendDescriptorType_t kind) {
+  cudnnBackendDescriptor_t created = nullptr;
+  check(cudnnBackendCreateDescriptor(kind, &created));
+  handle_.reset(created, cudnnBackendDestroyDescriptor);
+}
+
+Descriptor& Descriptor::finalize() {
+  check_setup(cudnnBackendFinalize(get()));
+  return *this;
+}
+
+std::vector<cudnnBackendDescriptor_t> Descriptor::raw(const std::vector<Descriptor>& descriptors) {
+  std::vector<cudnnBackendDescriptor_t> handles(descriptors.size());
+  std::ranges::transform(descriptors, handles.begin(),
+                         [](const Descriptor& one) { return one.get(); });
+  return handles;
+}
+
+Descriptor& Descriptor::set_raw(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                                std::int64_t count, const void* values) {
+  check_setup(cudnnBackendSetAttribute(get(), name, type, count, values));
+  return *this;
+}
+
+std::int64_t Descriptor::get_raw(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                                 std::int64_t most, void* values) const {
+  std::int64_t count = 0;
+  check_setup(cudnnBackendGetAttribute(get(), name, type, most, &count, values));
+  return values == nullptr ? count : std::min(count, most);
+}
+
+std::int64_t Descriptor::count_descriptors(cudnnBackendAttributeName_t name) const {
+  return get_raw(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, nullptr);
+}
+
+std::vector<Descriptor> Descriptor::get_descriptors(cudnnBackendAttributeName_t name,
+                                                    cudnnBackendDescriptorType_t kind,
+                                                    std::int64_t most) const {
+  // cuDNN fills descriptors that the caller has created.
+  std::vector<Descriptor> results;
+  while (std::ssize(results) < most) results.emplace_back(kind);
+  if (most > 0)
+    results.erase(
+        results.begin() + get_raw(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, raw(results).data()),
+        results.end());
+  return results;
+}
+
+}  // namespace dnnbench::cuda

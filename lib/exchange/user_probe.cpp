@@ -1,0 +1,36 @@
+#include "exchange/user_probe.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "exchange/npy.h"
+
+namespace dnnbench {
+
+Probe read_user_probe(const Operator& op, const std::filesystem::path& directory) {
+  Probe probe{.name = "user", .key = "user", .kind = ProbeKind::user};
+  for (const TensorSpec& spec : op.tensors()) {
+    Values& values = probe.inputs.emplace_back();
+    values.type = spec.type;
+    if (spec.role != Role::input) continue;
+    const std::filesystem::path path = directory / (spec.name + ".npy");
+    std::vector<double> given = read_npy(path, spec.layout.shape);
+    for (double& value : given) {
+      const double rounded = round_to(spec.type, value);
+      if (!std::isfinite(rounded)) {
+        throw InputError(
+            "{}: element [{}] is {}, which is not finite in {}; no algorithm can be judged on such "
+            "input",
+            path.string(),
+            fmt::join(Layout::row_major(spec.layout.shape).coordinate(&value - given.data()), ","),
+            value, name(spec.type));
+      }
+      value = rounded;
+    }
+    values.given = std::make_shared<const std::vector<double>>(std::move(given));
+  }
+  return probe;
+}
+
+}  // namespace dnnbench

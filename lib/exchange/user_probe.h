@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "check/probe.h"
+
+namespace dnnbench {
+
+// The probe named "user": NAME.npy for each input, rounded to the problem's type. Throws
+// InputError for a file that is missing or misshapen, or holds a value that is not finite.
+Probe read_user_probe(const Operator& op, const std::filesystem::path& directory);
+
+}  // namespace dnnbench

@@ -1,0 +1,35 @@
+#include "onednn/conv.h"
+
+namespace dnnbench::onednn {
+namespace {
+
+class OnednnBackend final : public Backend {
+ public:
+  std::string name() const override { return "onednn"; }
+  Device* device() override { return &host_device(); }
+
+  std::vector<LibraryInfo> libraries() const override {
+    const dnnl_version_t& version = *dnnl_version();
+    return {{"oneDNN", fmt::format("{}.{}.{}", version.major, version.minor, version.patch),
+             library_path(reinterpret_cast<const void*>(&dnnl_version))}};
+  }
+
+  std::vector<Candidate> offer(const Operator& op) override {
+    try {
+      if (const auto* conv = dynamic_cast<const Conv*>(&op)) return conv_candidates(engine_, *conv);
+      return {};
+    } catch (const dnnl::error& error) {
+      rethrow(error);
+    }
+  }
+
+ private:
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+};
+
+}  // namespace
+}  // namespace dnnbench::onednn
+
+dnnbench::Backend* dnnbench::dnnbench_create_backend(const std::string&, const BackendOptions&) {
+  return new onednn::OnednnBackend;
+}

@@ -1,0 +1,202 @@
+#include "ops/fields.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace dnnbench {
+namespace {
+
+const Strings& type_names() {
+  static const Strings names{"f64", "f32", "tf32", "f16", "bf16"};
+  return names;
+}
+
+// Includes the types of the grammar that no operator supports.
+std::optional<std::string> canonical_type(std::string_view word) {
+  static const std::vector<Strings> spellings{
+      {"f64", "fp64", "float64", "double"},
+      {"f32", "fp32", "float32", "float", "single"},
+      {"tf32", "tfloat32"},
+      {"f16", "fp16", "float16", "half"},
+      {"bf16", "bfloat16", "bfp16", "bfloat"},
+      {"i8", "int8", "s8"},
+      {"f8e4m3", "e4m3", "fp8"},
+      {"f8e5m2", "e5m2"},
+  };
+  for (const Strings& names : spellings) {
+    if (std::ranges::find(names, word) != names.end()) return names.front();
+  }
+  return std::nullopt;
+}
+
+DataType storage_type(std::string_view word) {
+  const std::optional<std::string> type = canonical_type(word);
+  if (!type) throw InputError("unknown type {}; {}", quote(word), suggest(word, type_names()));
+  if (*type == "tf32") return DataType::f32;
+  for (const DataType known : {DataType::f64, DataType::f32, DataType::f16, DataType::bf16}) {
+    if (*type == name(known)) return known;
+  }
+  throw InputError("the type {} is not supported; valid are {}", *type, join(type_names(), ", "));
+}
+
+DataType default_accumulator(DataType input) {
+  return input == DataType::f64 ? DataType::f64 : DataType::f32;
+}
+
+bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
+
+}  // namespace
+
+Fields::Fields(std::string_view spec, Overrides overrides) : overrides_(std::move(overrides)) {
+  const Strings pieces = split(spec, ',');
+  parse_shape(lower_case(pieces.front()));
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    const std::string_view piece = pieces[i];
+    const std::size_t equals = piece.find('=');
+    std::string key = lower_case(trim(piece.substr(0, equals)));
+    std::ranges::replace(key, '_', '-');
+    if (equals == std::string_view::npos) {
+      if (std::ranges::find(words_, key) != words_.end()) {
+        throw InputError("{} is given twice", quote(key));
+      }
+      if (!key.empty()) words_.push_back(key);
+      continue;
+    }
+    const std::string_view text = trim(piece.substr(equals + 1));
+    if (text.empty()) throw InputError("{} has no value", quote(piece));
+    if (!values_.emplace(key, key == "name" ? std::string(text) : lower_case(text)).second) {
+      throw InputError("{} is given twice", quote(key + "="));
+    }
+  }
+}
+
+void Fields::parse_shape(std::string_view shape) {
+  constexpr std::string_view kForm = "a shape is letter-number pairs, such as n32c64h56w56";
+  if (shape.empty()) throw InputError("the shape is missing; {}", kForm);
+  for (std::string_view rest = shape; !rest.empty(); rest = trim(rest)) {
+    std::size_t end = 1;
+    while (end < rest.size() && is_digit(rest[end])) ++end;
+    if (end == 1 || rest[0] < 'a' || rest[0] > 'z') {
+      throw InputError("cannot read the shape from {} on; {}, and attributes follow after commas",
+                       quote(rest), kForm);
+    }
+    if (!sizes_.emplace(rest[0], rest.substr(1, end - 1)).second) {
+      throw InputError("'{}' is given twice in {}", rest[0], quote(shape));
+    }
+    rest.remove_prefix(end);
+  }
+}
+
+std::optional<std::int64_t> Fields::size(char letter, std::int64_t least) {
+  known_letters_.emplace_back(1, letter);
+  const auto node = sizes_.extract(letter);
+  if (!node) return std::nullopt;
+  return parse_integer(node.mapped(), known_letters_.back(), least, kLargestExtent);
+}
+
+std::int64_t Fields::batch(char letter) {
+  const std::int64_t own = size(letter).value_or(1);
+  if (overrides_.batch.empty()) return own;
+  return parse_integer(overrides_.batch, "the batch size", 1, kLargestExtent);
+}
+
+std::optional<std::string> Fields::value(const std::string& key) {
+  known_attributes_.push_back(key + "=");
+  auto node = values_.extract(key);
+  return node ? std::optional(std::move(node.mapped())) : std::nullopt;
+}
+
+bool Fields::flag(const std::string& word) {
+  known_attributes_.push_back(word);
+  return std::erase(words_, word) > 0;
+}
+
+std::optional<std::string> Fields::take_word(std::string_view what,
+                                             const std::function<bool(std::string_view)>& matches) {
+  Strings found;
+  std::ranges::copy_if(words_, std::back_inserter(found), matches);
+  if (found.size() > 1) {
+    throw InputError("{} and {} both give the {}", quote(found[0]), quote(found[1]), what);
+  }
+  std::erase_if(words_, matches);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+Precision Fields::precision() {
+  known_attributes_.insert(known_attributes_.end(), type_names().begin(), type_names().end());
+  const auto own =
+      take_word("type", [](std::string_view word) { return canonical_type(word).has_value(); });
+  const std::string type = overrides_.dtype.empty() ? own.value_or("f32") : overrides_.dtype;
+
+  Precision result;
+  result.input = storage_type(type);
+  result.tf32 = canonical_type(type) == "tf32";
+  const DataType wide = default_accumulator(result.input);
+  const auto input_or_wide = [&](const std::string& key, DataType otherwise) {
+    const std::optional<std::string> word = value(key);
+    const DataType chosen = word ? storage_type(*word) : otherwise;
+    if (chosen != result.input && chosen != wide) {
+      throw InputError("{}={} does not go with {} inputs; try {}={}", key, name(chosen),
+                       name(result.input), key, name(wide));
+    }
+    return chosen;
+  };
+  result.output = input_or_wide("out", result.input);
+  result.accumulator = input_or_wide("acc", wide);
+  return result;
+}
+
+std::size_t Fields::pass(const Strings& passes) {
+  known_attributes_.insert(known_attributes_.end(), passes.begin(), passes.end());
+  const auto position = [&](std::string_view word) {
+    return static_cast<std::size_t>(std::ranges::find(passes, canonical_pass(word)) -
+                                    passes.begin());
+  };
+  const auto own =
+      take_word("pass", [&](std::string_view word) { return position(word) < passes.size(); });
+  const std::string word = overrides_.pass.empty() ? own.value_or(passes.front()) : overrides_.pass;
+  if (position(word) == passes.size()) {
+    throw InputError("unknown pass {}; {}", quote(word), suggest(word, passes));
+  }
+  return position(word);
+}
+
+std::string Fields::layout(const std::function<bool(std::string_view)>& is_layout) {
+  known_attributes_.insert(known_attributes_.end(), {"nchw", "nhwc", "nchw4", "nchw32"});
+  const auto own = take_word("layout", is_layout);
+  return overrides_.layout.empty() ? own.value_or("nchw") : overrides_.layout;
+}
+
+void Fields::finish() const {
+  if (!sizes_.empty()) {
+    const auto& [letter, digits] = *sizes_.begin();
+    throw InputError("unknown shape letter in {}; valid are {}", quote(letter + digits),
+                     join(known_letters_, " "));
+  }
+  if (words_.empty() && values_.empty()) return;
+  const std::string unknown = words_.empty() ? values_.begin()->first + "=" : words_.front();
+  throw InputError("unknown attribute {}; {}", quote(unknown), suggest(unknown, known_attributes_));
+}
+
+std::string canonical_pass(std::string_view word) {
+  static const std::map<std::string, std::string> aliases{
+      {"forward", "fwd"},           {"fprop", "fwd"},
+      {"dgrad", "bwd-data"},        {"backward-data", "bwd-data"},
+      {"wgrad", "bwd-filter"},      {"backward-filter", "bwd-filter"},
+      {"bwd-weights", "bwd-filter"}};
+  std::string spelled(word);
+  std::ranges::replace(spelled, '_', '-');
+  const auto alias = aliases.find(spelled);
+  return alias == aliases.end() ? spelled : alias->second;
+}
+
+std::string to_string(const Precision& precision) {
+  std::string text(precision.tf32 ? "tf32" : name(precision.input));
+  if (precision.output != precision.input) text += fmt::format(",out={}", name(precision.output));
+  if (precision.accumulator != default_accumulator(precision.input)) {
+    text += fmt::format(",acc={}", name(precision.accumulator));
+  }
+  return text;
+}
+
+}  // namespace dnnbench

@@ -1,0 +1,59 @@
+#include "ops/problem.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/fill.h"
+#include "ops/conv.h"
+
+namespace dnnbench {
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> all{
+      {"conv", "n32c64h56w56k64r3s3p1,f16,nhwc", Conv::parse, Conv::passes, Conv::random_spec},
+  };
+  return all;
+}
+
+const Family& find_family(std::string_view name) {
+  Strings names;
+  for (const Family& family : families()) {
+    if (family.name == lower_case(name)) return family;
+    names.push_back(family.name);
+  }
+  throw InputError("unknown family {}; {} (a line looks like '{} {}')", quote(name),
+                   suggest(name, names), names.front(), families().front().example);
+}
+
+Problem parse_problem(const Family& family, std::string_view spec, const Overrides& overrides) {
+  Fields fields(spec, overrides);
+  Problem problem;
+  problem.name = fields.value("name").value_or("");
+  if (std::ranges::any_of(problem.name,
+                          [](unsigned char letter) { return std::iscntrl(letter) != 0; })) {
+    throw InputError("the name {} has a control character", quote(problem.name));
+  }
+  problem.count = parse_integer(fields.value("count").value_or("1"), "count", 1, 1'000'000'000'000);
+  problem.op = family.parse(fields);
+  return problem;
+}
+
+Problem parse_problem(std::string_view line, const Overrides& overrides) {
+  line = trim(line);
+  const std::size_t blank = std::min(line.find_first_of(" \t"), line.size());
+  return parse_problem(find_family(line.substr(0, blank)), line.substr(blank), overrides);
+}
+
+Problem random_problem(const Family& family, std::uint64_t seed, std::int64_t index,
+                       const Overrides& overrides) {
+  const std::uint64_t key = derive_key(derive_key(seed, 0), index);
+  for (int attempt = 0;; ++attempt) {
+    try {
+      return parse_problem(family, family.random_spec(derive_key(key, attempt)), overrides);
+    } catch (const InputError&) {
+      if (attempt == 100'000) throw;  // Only an invalid override fails this often.
+    }
+  }
+}
+
+}  // namespace dnnbench

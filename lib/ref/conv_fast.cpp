@@ -1,0 +1,285 @@
+// The fast reference: channels-last tensors, lowered tile by tile onto BLAS. It shares no
+// index arithmetic with any backend.
+#include <algorithm>
+#include <cstring>
+
+#include "core/blas.h"
+#include "core/host_memory.h"
+#include "core/parallel.h"
+#include "core/reorder.h"
+#include "core/simd.h"
+#include "ref/conv.h"
+#include "ref/conv_phases.h"
+
+namespace dnnbench {
+namespace {
+
+// Together these bound each thread's scratch memory, whatever the problem.
+constexpr std::int64_t kTileRows = 512;
+constexpr std::int64_t kTileDepth = 512;
+constexpr std::int64_t kTileColumns = 1024;
+constexpr std::int64_t kMostPartialElements = 1 << 22;
+
+struct Range {
+  std::int64_t begin;
+  std::int64_t size;
+};
+
+// Cuts [0, count) into pieces, for tasks that are numbered through several such cuts.
+struct Cut {
+  std::int64_t count;
+  std::int64_t piece;
+
+  std::int64_t pieces() const { return ceil_div(count, piece); }
+  Range at(std::int64_t index) const {
+    return {index * piece, std::min(piece, count - index * piece)};
+  }
+};
+
+// The channels of one group within a channels-last tensor.
+template <class T>
+struct Channels {
+  T* data;
+  std::int64_t count;
+  std::int64_t pitch;
+
+  Channels group(std::int64_t index) const { return {data + index * count, count, pitch}; }
+  T* pixel(std::int64_t index) const { return data + index * pitch; }
+};
+
+// Rows are positions, and columns run through the channels of each tap in turn.
+template <class T>
+Matrix<T> gather(const Phase& phase, Channels<T> source, Range rows, Range columns, T* scratch) {
+  if (phase.is_pointwise()) return {source.pixel(rows.begin) + columns.begin, source.pitch};
+  const auto first_tap = static_cast<std::size_t>(columns.begin / source.count);
+  const std::int64_t first_channel = columns.begin % source.count;
+  Phase::Position at = phase.position(rows.begin);
+  T* next = scratch;
+  for (std::int64_t row = 0; row < rows.size; ++row, phase.advance(at)) {
+    std::int64_t channel = first_channel;
+    std::size_t tap = first_tap;
+    for (const T* const end = next + columns.size; next < end; ++tap, channel = 0) {
+      const std::int64_t run = std::min(source.count - channel, end - next);
+      const std::int64_t pixel = phase.source_pixel(at, phase.taps[tap]);
+      if (pixel < 0) {
+        next = std::fill_n(next, run, T{0});
+      } else if (run <= 4) {  // Too short to pay for a call of memcpy.
+        for (std::int64_t i = 0; i < 4; ++i) {
+          if (i < run) *next++ = source.pixel(pixel)[channel + i];
+        }
+      } else {
+        next = std::copy_n(source.pixel(pixel) + channel, run, next);
+      }
+    }
+  }
+  return {scratch, columns.size};
+}
+
+template <class T>
+class Lowering {
+ public:
+  Lowering(const Conv& conv, const std::array<Memory, 3>& tensors)
+      : conv_(conv),
+        image_{as<T>(tensors[kImage]), conv.image_channels_per_group(), conv.image_channels},
+        feature_{as<T>(tensors[kFeature]), conv.feature_channels_per_group(),
+                 conv.feature_channels},
+        filter_(as<T>(tensors[kFilter])),
+        taps_(conv.total(&ConvAxis::taps)),
+        scratch_(allocate_scratch(thread_count() * kScratch * kBytes)) {}
+
+  // Chosen so that the matrices of each pass have contiguous rows.
+  static Layout filter_layout(const Conv& conv, const Dims& shape) {
+    const std::string axes = axis_letters("oi", conv.rank);
+    if (conv.is_depthwise() || conv.computed() == kImage) {
+      return Layout::dense(shape, axes, axes.substr(2) + "oi");
+    }
+    return Layout::channels_last(shape);
+  }
+
+  void run() {
+    if (conv_.computed() == kFilter) return filter_gradient(feature_phase(conv_));
+    if (conv_.computed() == kFeature) return apply(feature_phase(conv_), image_, feature_);
+    const std::int64_t pixels = conv_.batch * conv_.total(&ConvAxis::image);
+    const std::vector<Phase> phases = image_phases(conv_);
+    std::int64_t reached = 0;
+    for (const Phase& phase : phases) reached += phase.positions;
+    if (reached < pixels) {
+      parallel_ranges(pixels * image_.pitch, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
+        std::fill(image_.data + begin, image_.data + end, T{0});
+      });
+    }
+    for (const Phase& phase : phases) apply(phase, feature_, image_);
+  }
+
+ private:
+  static constexpr std::int64_t kBytes = sizeof(T);
+  static constexpr std::int64_t kScratch = kTileRows * (kTileDepth + kTileColumns);
+
+  T* scratch(int thread) const { return as<T>(scratch_) + thread * kScratch; }
+
+  // Computes the target's pixels in this phase from the source and the filter.
+  void apply(const Phase& phase, Channels<T> source, Channels<T> target) {
+    if (conv_.is_depthwise()) return apply_depthwise(phase, source, target);
+    const std::int64_t depth = std::ssize(phase.taps) * source.count;
+    const Memory packed = conv_.computed() == kImage ? pack_taps(phase) : nullptr;
+    const bool scattered =
+        phase.positions !=
+        conv_.batch * conv_.total(packed ? &ConvAxis::image : &ConvAxis::feature);
+    const Cut steps{depth, balanced_piece(depth, kTileDepth, thread_count())};
+    // Few rows leave the threads to share out the columns instead.
+    const bool by_rows = phase.positions >= target.count;
+    const Cut rows{phase.positions, balanced_piece(phase.positions, kTileRows,
+                                                   by_rows ? conv_.groups : thread_count())};
+    const Cut columns{target.count,
+                      balanced_piece(target.count, kTileColumns, conv_.groups * rows.pieces())};
+
+    parallel_tasks(rows.pieces() * conv_.groups * columns.pieces(), [&](std::int64_t task,
+                                                                        int thread) {
+      const Range column = columns.at(task % columns.pieces());
+      const std::int64_t group = task / columns.pieces() % conv_.groups;
+      const Range row = rows.at(task / columns.pieces() / conv_.groups);
+      T* const result = scattered ? scratch(thread) + kTileRows * kTileDepth
+                                  : target.group(group).pixel(row.begin) + column.begin;
+      for (std::int64_t index = 0; index < steps.pieces(); ++index) {
+        const Range step = steps.at(index);
+        const Matrix<T> weights =
+            packed ? Matrix<T>{as<T>(packed) + (group * depth + step.begin) * target.count +
+                                   column.begin,
+                               target.count}
+                   : Matrix<T>{filter_ + (group * target.count + column.begin) * depth + step.begin,
+                               depth, true};
+        gemm(row.size, column.size, step.size,
+             gather(phase, source.group(group), row, step, scratch(thread)), weights, result,
+             scattered ? column.size : target.pitch, index > 0);
+      }
+      Phase::Position at = phase.position(row.begin);
+      for (std::int64_t i = 0; scattered && i < row.size; ++i, phase.advance(at)) {
+        std::copy_n(result + i * column.size, column.size,
+                    target.group(group).pixel(phase.target_pixel(at)) + column.begin);
+      }
+    });
+  }
+
+  // This phase's taps as [group][tap][feature channel][image channel].
+  Memory pack_taps(const Phase& phase) const {
+    const std::int64_t block = feature_.count * image_.count;
+    const std::int64_t taps = std::ssize(phase.taps);
+    Memory packed = allocate_scratch(conv_.groups * taps * block * kBytes);
+    parallel_ranges(
+        conv_.groups * taps, ceil_div(1 << 16, block), [&](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t i = begin; i < end; ++i) {
+            const std::int64_t stored = phase.taps[static_cast<std::size_t>(i % taps)].stored;
+            std::copy_n(filter_ + (stored * conv_.groups + i / taps) * block, block,
+                        as<T>(packed) + i * block);
+          }
+        });
+    return packed;
+  }
+
+  void apply_depthwise(const Phase& phase, Channels<T> source, Channels<T> target) {
+    parallel_ranges(phase.positions, 256, [&](std::int64_t begin, std::int64_t end) {
+      vectorized([&](auto) {
+        for (Phase::Position at = phase.position(begin); begin < end; ++begin, phase.advance(at)) {
+          T* const sums = target.pixel(phase.target_pixel(at));
+          std::fill_n(sums, conv_.groups, T{0});
+          for (const Phase::Tap& tap : phase.taps) {
+            const std::int64_t pixel = phase.source_pixel(at, tap);
+            if (pixel >= 0)
+              add_products(source.pixel(pixel), filter_ + tap.stored * conv_.groups, sums);
+          }
+        }
+      });
+    });
+  }
+
+  void add_products(const T* left, const T* right, T* __restrict sums) const {
+    const std::int64_t count = conv_.groups;
+    for (std::int64_t i = 0; i < count; ++i) sums[i] += left[i] * right[i];
+  }
+
+  // A small filter is summed in parts over the positions, and a large one in blocks.
+  void filter_gradient(const Phase& phase) {
+    const std::int64_t depth = taps_ * image_.count;
+    const std::int64_t elements = feature_.pitch * depth;
+    const std::int64_t most_parts = std::clamp<std::int64_t>(
+        std::min(kMostPartialElements / elements, phase.positions / kTileRows), 1, thread_count());
+    const Cut parts{phase.positions, ceil_div(phase.positions, most_parts)};
+    const Memory partial = allocate_scratch((parts.pieces() - 1) * elements * kBytes);
+    const auto sums = [&](std::int64_t part) {
+      return part == 0 ? filter_ : as<T>(partial) + (part - 1) * elements;
+    };
+
+    if (conv_.is_depthwise()) {
+      parallel_tasks(parts.pieces(), [&](std::int64_t part, int) {
+        vectorized([&](auto) { depthwise_filter_gradient(phase, parts.at(part), sums(part)); });
+      });
+    } else {
+      const Cut columns{depth, balanced_piece(depth, kTileDepth, conv_.groups * parts.pieces())};
+      parallel_tasks(
+          parts.pieces() * conv_.groups * columns.pieces(), [&](std::int64_t task, int thread) {
+            const Range column = columns.at(task % columns.pieces());
+            const std::int64_t group = task / columns.pieces() % conv_.groups;
+            const std::int64_t part = task / columns.pieces() / conv_.groups;
+            const Cut steps{parts.at(part).size, kTileRows};
+            for (std::int64_t index = 0; index < steps.pieces(); ++index) {
+              const Range row{parts.at(part).begin + steps.at(index).begin, steps.at(index).size};
+              gemm(feature_.count, column.size, row.size,
+                   Matrix<T>{feature_.group(group).pixel(row.begin), feature_.pitch, true},
+                   gather(phase, image_.group(group), row, column, scratch(thread)),
+                   sums(part) + group * feature_.count * depth + column.begin, depth, index > 0);
+            }
+          });
+    }
+    parallel_ranges(elements, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t part = 1; part < parts.pieces(); ++part) {
+        std::transform(filter_ + begin, filter_ + end, sums(part) + begin, filter_ + begin,
+                       std::plus{});
+      }
+    });
+  }
+
+  void depthwise_filter_gradient(const Phase& phase, Range rows, T* sums) const {
+    std::fill_n(sums, taps_ * conv_.groups, T{0});
+    Phase::Position at = phase.position(rows.begin);
+    for (std::int64_t row = rows.begin; row < rows.begin + rows.size; ++row, phase.advance(at)) {
+      for (const Phase::Tap& tap : phase.taps) {
+        const std::int64_t pixel = phase.source_pixel(at, tap);
+        if (pixel >= 0)
+          add_products(image_.pixel(pixel), feature_.pixel(row), sums + tap.stored * conv_.groups);
+      }
+    }
+  }
+
+  const Conv& conv_;
+  Channels<T> image_;
+  Channels<T> feature_;
+  T* filter_;
+  std::int64_t taps_;
+  Memory scratch_;
+};
+
+}  // namespace
+
+void fast_output(const Conv& conv, const Inputs& inputs, DataType type, void* output,
+                 const Layout& layout) {
+  with_wide_type(type, [&]<class T>(T) {
+    const std::vector<TensorSpec> specs = conv.tensors();
+    std::array<Layout, 3> layouts;
+    std::array<Memory, 3> tensors;
+    for (const ConvTensor which : {kImage, kFilter, kFeature}) {
+      const Dims& shape = specs[which].layout.shape;
+      layouts[which] =
+          which == kFilter ? Lowering<T>::filter_layout(conv, shape) : Layout::channels_last(shape);
+      const bool in_place = which == conv.computed() && layouts[which].same_storage(layout);
+      tensors[which] = in_place ? Memory(Memory{}, static_cast<std::byte*>(output))
+                                : allocate_scratch(volume(shape) * size_of(type));
+      if (which != conv.computed()) inputs[which].write(tensors[which].get(), type, layouts[which]);
+    }
+    Lowering<T>(conv, tensors).run();
+    const Memory& result = tensors[conv.computed()];
+    if (result.get() != output)
+      reorder({result.get(), type, layouts[conv.computed()]}, output, type, layout);
+  });
+}
+
+}  // namespace dnnbench

@@ -1,0 +1,103 @@
+// The record of a run. schema/report.schema.json describes its JSON form.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "check/verdict.h"
+#include "ops/problem.h"
+#include "report/settings.h"
+#include "timing/statistics.h"
+
+namespace dnnbench {
+
+inline constexpr int kReportSchema = 1;
+
+// The samples from one worker process.
+struct Round {
+  std::vector<double> samples_us;
+};
+
+struct Timing {
+  MedianEstimate estimate;
+  std::vector<Round> rounds;
+  std::optional<double> kernel_us;  // Without the reorders, where a launch has any.
+  std::string stopped;
+  bool tied_with_best = false;
+};
+
+struct AlgorithmResult {
+  std::string id;
+  Verdict verdict;
+  std::string arithmetic;
+  bool deterministic = false;  // As declared.
+  Strings notes;
+  std::optional<std::int64_t> workspace_bytes;
+  std::optional<Timing> time;
+  std::string rerun;
+};
+
+struct ProblemResult {
+  Problem problem;
+  std::vector<AlgorithmResult> algorithms;
+  // Ids; empty where there is none.
+  std::string best;
+  std::string best_no_workspace;
+  std::string default_choice;
+  std::string error;  // Why the problem could not be finished.
+
+  const AlgorithmResult* find(const std::string& id) const;
+  bool any(Status status) const;
+  bool has_finding() const;
+};
+
+struct Environment {
+  std::string version;
+  std::string host;
+  std::string cpu;
+  int threads = 0;
+  Strings backends;
+  std::vector<DeviceInfo> devices;
+  std::vector<LibraryInfo> libraries;
+  std::map<std::string, std::string> variables;  // Those that change what libraries do.
+};
+
+struct Report {
+  bool complete = false;
+  Environment environment;
+  Settings settings;
+  std::vector<ProblemResult> results;
+};
+
+// Sorts the algorithms, findings first and then by time, and names the winners.
+void rank(ProblemResult& result);
+
+// Time weighted by count, over the problems that have a best time.
+struct Total {
+  std::string variant;
+  std::int64_t problems = 0;
+  std::int64_t left_out = 0;
+  double flops = 0;
+  double best_us = 0;
+  std::optional<double> default_us = 0;  // Unknown once one of the problems lacks it.
+  std::optional<double> best_no_workspace_us = 0;
+};
+
+// One per variant of a sweep, in order of appearance, then "all" if there are several.
+std::vector<Total> totals(const Report& report);
+
+enum ExitCode : std::uint8_t {
+  kExitPassed = 0,
+  kExitFinding = 1,
+  kExitBadInput = 2,
+  kExitNoVerdict = 3
+};
+
+// True if it got what its mode can give: a pass, or in a list a usable algorithm.
+bool has_answer(const ProblemResult& result, Mode mode);
+ExitCode exit_code(const Report& report);
+
+}  // namespace dnnbench

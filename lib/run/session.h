@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "run/worker_process.h"
+
+namespace dnnbench {
+
+// Runs problems in a worker process, and starts a new one whenever an algorithm takes it down.
+class Session {
+ public:
+  // Throws InputError for a bad backend or plugin, and Error if a device is unusable.
+  explicit Session(Settings settings);
+
+  const Settings& settings() const { return settings_; }
+  const Environment& environment() const { return environment_; }
+  // Called several times a second while a problem runs.
+  void on_tick(std::function<void()> tick) { tick_ = std::move(tick); }
+
+  // Throws InputError if a problem's tensors, and any copies of them, exceed a device's memory.
+  void require_room_for(const Problem& problem, std::int64_t extra_bytes_per_element = 0) const;
+  // Returns what is known so far if the run is interrupted.
+  ProblemResult run(const Problem& problem, Request request = {});
+
+ private:
+  void start_worker();
+  // Hands over replies up to the final one. Returns early on an interrupt or with a death.
+  std::optional<Death> receive(double timeout_seconds, const std::function<void(Reply&)>& handle);
+  void add_rerun_commands(ProblemResult& result) const;
+
+  Settings settings_;
+  Environment environment_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::function<void()> tick_;
+};
+
+// The id that takes the blame when a backend fails while it lists its algorithms.
+inline std::string search_id(const std::string& backend) { return backend + "/(search)"; }
+
+}  // namespace dnnbench

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace dnnbench {
+
+struct Contender {
+  // Launches `warm_ups` times untimed, then returns `samples` durations in microseconds. An
+  // empty result withdraws the contender.
+  std::function<std::vector<double>(int warm_ups, int samples)> measure;
+  bool full = false;  // Never stopped for being slow.
+  bool needs_workspace = true;
+
+  std::vector<double> samples;
+  std::string stopped;  // "converged", "slower", "budget" or "withdrawn".
+};
+
+struct RaceOptions {
+  double budget_seconds = 0.25;  // Per contender, once it has the least number of samples.
+  double target_spread = 0.005;
+};
+
+// Samples the contenders in turns, so that drift in the machine reaches all of them alike.
+void race(std::vector<Contender>& contenders, const RaceOptions& options);
+
+}  // namespace dnnbench
