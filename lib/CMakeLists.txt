@@ -21,16 +21,20 @@ sources_in(sources ref check worker)
 add_library(dnnbench_checker STATIC ${sources} exchange/dump.cpp)
 target_link_libraries(dnnbench_checker PUBLIC dnnbench_base PkgConfig::OpenBLAS)
 
+# The module holds only its entry point, so that others can link the code behind it.
 function(add_backend name)
   sources_in(sources ${name})
-  add_library(backend_${name} MODULE ${sources})
+  list(FILTER sources EXCLUDE REGEX "/module.cpp$")
+  add_library(${name}_code STATIC ${sources})
+  target_link_libraries(${name}_code PUBLIC dnnbench_base ${ARGN})
+  add_library(backend_${name} MODULE ${name}/module.cpp)
   set_target_properties(backend_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/dnnbench)
-  target_link_libraries(backend_${name} PRIVATE dnnbench_base ${ARGN})
+  target_link_libraries(backend_${name} PRIVATE ${name}_code)
 endfunction()
 
 add_backend(cpu PkgConfig::OpenBLAS OpenMP::OpenMP_CXX)
-add_backend(zoo)
+add_backend(zoo cpu_code)
 
 # A module left from another configuration would still be loaded.
 if(HAVE_ONEDNN)
@@ -41,8 +45,8 @@ endif()
 
 if(HAVE_CUDA)
   add_backend(cuda CUDA::cudart_static CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
-  target_sources(backend_cuda PRIVATE cuda/kernels.cu)
-  target_include_directories(backend_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_sources(cuda_code PRIVATE cuda/kernels.cu)
+  target_include_directories(cuda_code SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})
 else()
   file(REMOVE ${PROJECT_BINARY_DIR}/lib/dnnbench/cuda.so)
 endif()

@@ -63,8 +63,7 @@ void Checker::judge_output(const Subject& subject, const Probe& probe, const Tol
   const Tally tally = subject.stage.compare(sum_.output, expectation, tolerance);
   CheckRecord& check = trial.verdict.check;
   ProbeRecord& record = check.probes.back();
-  // Rounding to nearest is biased on integers, which the output type holds exactly.
-  const double bias = probe.kind == ProbeKind::real ? bias_share(tally, tolerance, sum_) : 0;
+  const double bias = bias_share(tally, tolerance);
   record.used = std::max(record.used, tally.used);
   record.bias = std::max(record.bias, bias);
   record.rms =
@@ -79,14 +78,14 @@ void Checker::judge_output(const Subject& subject, const Probe& probe, const Tol
                                    output_, *expectation, tolerance, tally);
     check.mismatch->probe = probe.name;
     fail(trial.verdict, probe, record.launches, describe(*check.mismatch));
-    trial.numerical = tally.unwritten == 0;
+    if (tally.unwritten == 0) trial.inexact_on = probe;
     trial.wrong_share = tally.wrong > 1 ? tally.wrong / static_cast<double>(expectation->count) : 0;
   } else if (bias > 1) {
     fail(trial.verdict, probe, record.launches,
          fmt::format("{} is systematically too {} by a factor of {:.2g}, {:.3g} times the limit",
                      output_.name, tally.ey > 0 ? "large" : "small", std::abs(tally.ey) / tally.yy,
                      bias));
-    trial.numerical = true;
+    trial.inexact_on = probe;
   }
 }
 
@@ -156,50 +155,43 @@ Checker::Trial Checker::run_probes(const Subject& subject, const Arithmetic& mod
 }
 
 std::vector<Arithmetic> Checker::models_explaining_output(const Subject& subject,
-                                                          double wrong_share) {
+                                                          const Probe& probe, double wrong_share) {
   const Arithmetic& claimed = subject.claims.arithmetic;
-  const auto expectation = expect(main_probe_);
+  const auto expectation = expect(probe);
   std::vector<Arithmetic> models = looser_models(claimed, op_.precision());
   std::erase_if(models, [&](const Arithmetic& model) {
     // Narrow sums spoil many elements, and their probes might overlook a fault in a few.
     if (has_narrow_sums(model) && !has_narrow_sums(claimed) && wrong_share < 0.02) return true;
     const Tolerance tolerance =
-        tolerance_for(main_probe_, model, op_.precision(), sum_, expectation->summary);
+        tolerance_for(probe, model, op_.precision(), sum_, expectation->summary);
     const Tally tally = subject.stage.compare(sum_.output, expectation, tolerance);
-    return tally.faults() > 0 ||
-           (main_probe_.kind == ProbeKind::real && bias_share(tally, tolerance, sum_) > 1);
+    return tally.faults() > 0 || bias_share(tally, tolerance) > 1;
   });
   return models;
 }
 
 Verdict Checker::diagnose(const Subject& subject, const Trial& declared) {
-  if (!declared.numerical) return declared.verdict;
+  if (!declared.inexact_on) return declared.verdict;
   const Arithmetic& claimed = subject.claims.arithmetic;
-  // Lost precision always shows on real values. What shows only on integers is a wrong term.
-  const bool failed_on_main = declared.verdict.check.probes.back().name == main_probe_.name;
-  const Trial on_main = failed_on_main ? declared : run_probes(subject, claimed, {main_probe_}, 1);
-  if (!on_main.numerical) return declared.verdict;
-
   // A model must explain the very output that failed, or a flaky result could pass on a retry.
-  for (const Arithmetic& model : models_explaining_output(subject, on_main.wrong_share)) {
-    const bool rounds_integers = has_narrow_sums(model) || model.transform != Transform::none;
-    if (!failed_on_main && !rounds_integers) continue;
+  for (const Arithmetic& model :
+       models_explaining_output(subject, *declared.inexact_on, declared.wrong_share)) {
     Verdict looser = run_probes(subject, model, probes_for(model), options_.repeat).verdict;
     if (is_finding(looser.status)) continue;
 
+    // Allowed arithmetic passes only where exact probes still see every term.
     const bool allowed = objection(model, op_.precision()).empty();
-    Verdict verdict = allowed ? looser : on_main.verdict;
+    const bool passes = allowed && looser.status == Status::pass &&
+                        model.transform == Transform::none &&
+                        (!generated_ || looser.check.term_coverage == 1);
+    Verdict verdict = passes ? looser : declared.verdict;
     verdict.check.behaves_like = likeness(model, claimed);
-    if (!allowed) {
+    if (!passes) {
       verdict.status = Status::imprecise;
-      verdict.reason = fmt::format("asked for {}, behaves like {}; {}", asked_for(op_.precision()),
-                                   verdict.check.behaves_like, verdict.reason);
-    } else if (generated_ && verdict.status == Status::pass && verdict.check.term_coverage < 1) {
-      verdict.status = Status::unchecked;
       verdict.reason = fmt::format(
-          "it misses its declared bound and behaves like {}, which is allowed but "
-          "leaves too few terms checked to rule out a fault",
-          verdict.check.behaves_like);
+          "{}, behaves like {}; {}",
+          allowed ? "less precise than it declares" : "asked for " + asked_for(op_.precision()),
+          verdict.check.behaves_like, verdict.reason);
     }
     return verdict;
   }

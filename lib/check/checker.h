@@ -40,7 +40,7 @@ class Checker {
   // The outcome of running probes under one model of the arithmetic.
   struct Trial {
     Verdict verdict;
-    bool numerical = false;  // It failed in a way that looser arithmetic might explain.
+    std::optional<Probe> inexact_on;  // Set if looser arithmetic might explain its failure.
     double wrong_share = 0;
   };
 
@@ -51,7 +51,8 @@ class Checker {
                  Trial& trial);
   void judge_output(const Subject& subject, const Probe& probe, const Tolerance& tolerance,
                     Trial& trial);
-  std::vector<Arithmetic> models_explaining_output(const Subject& subject, double wrong_share);
+  std::vector<Arithmetic> models_explaining_output(const Subject& subject, const Probe& probe,
+                                                   double wrong_share);
   // Tells lost precision from a wrong result.
   Verdict diagnose(const Subject& subject, const Trial& declared);
   std::shared_ptr<const Expectation> expect(const Probe& probe);

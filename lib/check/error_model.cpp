@@ -21,6 +21,12 @@ double amplification(Transform transform) {
   return 40;
 }
 
+// Winograd's sums are shorter than the convolution's: each product stands for a whole window.
+double terms_per_product(Transform transform) {
+  if (transform == Transform::winograd2) return 4;
+  return transform == Transform::winograd4 ? 9 : 1;
+}
+
 double accumulator_roundoff(const Arithmetic& arithmetic, const Precision& precision) {
   const bool in_f64 = precision.input == DataType::f64 && !arithmetic.single_precision;
   // In f64 the reference errs as much as the algorithm does.
@@ -95,11 +101,14 @@ RelativeError relative_error(const Arithmetic& arithmetic, const Precision& prec
   const double narrow = unit_roundoff(narrow_type(precision));
   RelativeError error{roundoff * (0.25 * std::sqrt(count) + 1), 1.5 * operand_roundoff(arithmetic)};
   // Truncation always errs toward zero, so it grows with the count and not with its root.
-  if (arithmetic.tensor_cores) error.accumulation += roundoff * (0.1 * count + 1);
+  if (arithmetic.tensor_cores)
+    error.accumulation += roundoff * (0.1 * count / terms_per_product(arithmetic.transform) + 1);
   if (arithmetic.narrow_accumulator) error.accumulation += narrow * (0.25 * std::sqrt(count) + 0.5);
   if (arithmetic.narrow_partial_sums > 0) {
     error.accumulation += narrow * (0.25 * std::sqrt(partial_sums(arithmetic, terms)) + 0.5);
   }
+  // TF32 then applies to the transformed operands instead of the inputs.
+  if (arithmetic.narrow_transform && arithmetic.operands == Operands::tf32) error.operands = 0;
   if (arithmetic.narrow_transform) error.operands += 0.7 * narrow;
   error.accumulation *= amplification(arithmetic.transform);
   error.operands *= amplification(arithmetic.transform);
@@ -119,13 +128,26 @@ Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
   }
   const bool exact_steps =
       arithmetic.transform == Transform::none || arithmetic.transform == Transform::winograd2;
-  tolerance.exact = probe.kind == ProbeKind::integer && exact_steps &&
-                    (probe.fits_narrow_sums || !has_narrow_sums(arithmetic));
+  tolerance.exact =
+      probe.kind == ProbeKind::integer && exact_steps &&
+      (probe.fits_16_bits || (!has_narrow_sums(arithmetic) && !arithmetic.narrow_transform));
   // Slices that cancel are shortened alike, so only the live terms show operand errors.
   const RelativeError error = relative_error(arithmetic, precision, sum.terms);
   tolerance.eps = error.total();
   tolerance.scale =
       (error.accumulation * probe.scale + error.operands * probe.live_scale) / error.total();
+  if (probe.kind == ProbeKind::integer) {
+    // A transform's errors follow its inputs, not the result, so a wrong term stays visible.
+    if (!has_narrow_sums(arithmetic))
+      tolerance.most = std::max(0.75, kSigmas * tolerance.eps * tolerance.scale);
+    return tolerance;
+  }
+  // With few terms, the rounding errors of different elements are not independent.
+  if (sum.mean_terms < 8) return tolerance;
+  // What a transform magnifies is random, unless few operands feed every output.
+  const double systematic = 6 / amplification(arithmetic.transform) +
+                            5 / std::sqrt(static_cast<double>(sum.fewest_operands));
+  tolerance.bias = 1.5 * tolerance.eps * std::min(systematic, 1.0) + tolerance.roundoff / 8;
   return tolerance;
 }
 
@@ -137,11 +159,9 @@ double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes)
          (tolerance.per_magnitude * magnitudes.rms + tolerance.least) / magnitudes.output_rms;
 }
 
-double bias_share(const Tally& tally, const Tolerance& tolerance, const Contraction& sum) {
-  // With few terms, the rounding errors of different elements are not independent.
-  if (tolerance.exact || tolerance.eps == 0 || sum.mean_terms < 8 || tally.yy == 0) return 0;
-  return std::abs(tally.ey) /
-         ((1.5 * tolerance.eps + tolerance.roundoff / 8) * tally.yy + 7 * std::sqrt(tally.yyv));
+double bias_share(const Tally& tally, const Tolerance& tolerance) {
+  if (tolerance.bias == 0 || tally.yy == 0) return 0;
+  return std::abs(tally.ey) / (tolerance.bias * tally.yy + 7 * std::sqrt(tally.yyv));
 }
 
 std::vector<Arithmetic> looser_models(const Arithmetic& declared, const Precision& precision) {

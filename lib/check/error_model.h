@@ -39,7 +39,7 @@ double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes)
 inline constexpr double kMeaninglessShare = 0.5;
 
 // The systematic part of the error as a share of its limit; 0 where the test does not apply.
-double bias_share(const Tally& tally, const Tolerance& tolerance, const Contraction& sum);
+double bias_share(const Tally& tally, const Tolerance& tolerance);
 
 // Arithmetic that is looser than `declared` by one step, mildest first.
 std::vector<Arithmetic> looser_models(const Arithmetic& declared, const Precision& precision);

@@ -67,6 +67,13 @@ IntegerPlan plan_integers(const Arithmetic& arithmetic, const Precision& precisi
   return plan;
 }
 
+// Weights of 33/32 times an integer keep sums exact in f32 and a wrong term visible, but no
+// longer fit a 16-bit output. That puts its one rounding to an exact test as well.
+float weight_unit(const Arithmetic& arithmetic, const Precision& precision, double deviation) {
+  const bool wide_inside = !has_narrow_sums(arithmetic) && !arithmetic.narrow_transform;
+  return size_of(precision.output) == 2 && wide_inside && 16 * deviation <= 0x1p18 ? 33.0F / 32 : 1;
+}
+
 Inputs keyed_inputs(const Operator& op, std::uint64_t key) {
   Inputs inputs;
   for (const TensorSpec& spec : op.tensors()) {
@@ -110,18 +117,22 @@ std::vector<Probe> integer_probes(const Operator& op, const Arithmetic& arithmet
   base.term_share = 1.0 / plan.masks;
   base.scale =
       std::sqrt(static_cast<double>(sum.terms) * base.term_share) * mean_square(plan.amplitude);
+  const float unit = weight_unit(arithmetic, op.precision(), base.scale);
+  base.inputs[sum.weights.tensor].fill.unit = unit;
+  base.scale *= unit;
   // A line holds the whole number of live pairs just below or just above its share.
   const auto slices = static_cast<double>(sum.slices);
   const double live_slices =
       2 * std::ceil(plan.live_fraction * std::floor(slices / 2) - 1e-9) + std::fmod(slices, 2);
   base.live_scale = base.scale * std::sqrt(live_slices / slices);
-  base.fits_narrow_sums = has_narrow_sums(arithmetic);
+  base.fits_16_bits = has_narrow_sums(arithmetic) || arithmetic.narrow_transform;
 
   std::vector<Probe> probes(std::min(plan.masks, kMostProbes), base);
   for (std::uint32_t mask = 0; mask < probes.size(); ++mask) {
     Probe& probe = probes[mask];
     probe.name = plan.masks == 1 ? "integer" : fmt::format("integer-{}", mask + 1);
-    probe.key = fmt::format("{} {} {}/{}", plan.amplitude, plan.live_fraction, mask, plan.masks);
+    probe.key =
+        fmt::format("{} {} {} {}/{}", plan.amplitude, unit, plan.live_fraction, mask, plan.masks);
     probe.inputs[sum.weights.tensor].fill.masks = plan.masks;
     probe.inputs[sum.weights.tensor].fill.mask = mask;
   }

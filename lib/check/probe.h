@@ -16,10 +16,10 @@ struct Probe {
   std::string key;  // Equal keys mean equal inputs, within one problem.
   ProbeKind kind = ProbeKind::real;
   Inputs inputs;
-  double scale = 0;               // The root of the expected sum of squared terms.
-  double live_scale = 0;          // The same without the terms that cancel.
-  bool fits_narrow_sums = false;  // Every partial sum is exact in 16 bits.
-  double term_share = 1;          // The share of the terms that are not zero.
+  double scale = 0;           // The root of the expected sum of squared terms.
+  double live_scale = 0;      // The same without the terms that cancel.
+  bool fits_16_bits = false;  // Planned so that 16-bit intermediate values are exact.
+  double term_share = 1;      // The share of the terms that are not zero.
 };
 
 // Small non-zero integers, on which right answers are exact and one wrong term shows. Sums too

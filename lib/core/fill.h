@@ -42,6 +42,7 @@ struct Fill {
   std::uint64_t key = 0;
   // 0 gives uniform reals in [-1, 1]; a power of two gives non-zero integers up to it.
   std::uint32_t amplitude = 0;
+  float unit = 1;  // Multiplies the integers.
   Pairing pairing;
   // The elements fall into `masks` disjoint sets, and all but set `mask` are zero.
   std::uint32_t masks = 1;
@@ -65,7 +66,7 @@ DNNBENCH_ELEMENT float integer_element(const Fill& fill, std::int64_t index) {
   const auto magnitude = static_cast<std::int32_t>(1 + (bits & (fill.amplitude - 1)));
   const bool kept = (bits >> 12) * fill.masks >> 20 == fill.mask;
   const std::int32_t value = (bits & 0x100U) != 0 ? -magnitude : magnitude;
-  return static_cast<float>(kept ? value : 0);
+  return static_cast<float>(kept ? value : 0) * fill.unit;
 }
 
 // Index arithmetic is in doubles, which are exact here, because integer division does not

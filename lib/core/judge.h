@@ -22,6 +22,8 @@ struct Tolerance {
   // Generated data: sigma = eps sqrt(scale^2 + y^2).
   double eps = 0;
   double scale = 0;
+  double most = HUGE_VAL;  // Caps the slack.
+  double bias = 0;         // The relative error that may be systematic.
   // A user's data: slack = per_magnitude (sum of |terms|) + per_value |y| + least.
   double per_magnitude = 0;
   double per_value = 0;
@@ -41,9 +43,11 @@ DNNBENCH_ELEMENT Allowance allowance(const Tolerance& tolerance, double expected
                                      double magnitude) {
   const double size = fabs(expected);
   const double scale = tolerance.scale;
-  const double slack =
-      kSigmas * tolerance.eps * sqrt(scale * scale + (tolerance.eps > 0 ? size * size : 0)) +
-      tolerance.per_magnitude * magnitude + tolerance.per_value * size + tolerance.least;
+  const double spread =
+      kSigmas * tolerance.eps * sqrt(scale * scale + (tolerance.eps > 0 ? size * size : 0));
+  const double slack = (spread < tolerance.most ? spread : tolerance.most) +
+                       tolerance.per_magnitude * magnitude + tolerance.per_value * size +
+                       tolerance.least;
   const double reach =
       size + slack > tolerance.smallest_normal ? size + slack : tolerance.smallest_normal;
   const auto binade = bits_as<double>(bits_as<std::uint64_t>(reach) & 0x7ff0000000000000ULL);
@@ -106,7 +110,10 @@ DNNBENCH_ELEMENT Tally judge_finite(T got) {
 
 template <class T, class Expected>
 DNNBENCH_ELEMENT Tally judge_exact(T got, Expected expected) {
-  return classify(got, expected, widen(got) == widen(narrow<T>(expected)));
+  // At a tie either neighbour is right.
+  const auto nearest = widen(narrow<T>(expected));
+  return classify(got, expected,
+                  widen(got) == nearest || widen(got) - expected == expected - nearest);
 }
 
 template <class T>

@@ -21,7 +21,7 @@ Probe parse_probe(const Json& json) {
   probe.kind = static_cast<ProbeKind>(kind - kKindNames.begin());
   probe.scale = json.at("scale");
   probe.live_scale = json.at("live_scale");
-  probe.fits_narrow_sums = json.at("fits_16_bit_sums");
+  probe.fits_16_bits = json.at("fits_16_bits");
   probe.term_share = json.at("term_share");
   return probe;
 }
@@ -40,7 +40,7 @@ void write_manifest(const std::filesystem::path& directory, const Manifest& mani
                               {"kind", kKindNames[static_cast<std::size_t>(probe.kind)]},
                               {"scale", probe.scale},
                               {"live_scale", probe.live_scale},
-                              {"fits_16_bit_sums", probe.fits_narrow_sums},
+                              {"fits_16_bits", probe.fits_16_bits},
                               {"term_share", probe.term_share}});
   }
   replace_file(directory / "problem.json", json.dump(2) + "\n");

@@ -58,7 +58,8 @@ std::vector<Argument> arguments_of(const Conv& conv) {
 template <class Forward, class BackwardData, class BackwardWeights>
 dnnl::primitive_desc describe_as(const dnnl::engine& engine, const Conv& conv,
                                  dnnl::algorithm algorithm, const memory::desc& x,
-                                 const memory::desc& w, const memory::desc& y, dnnl::primitive_desc& hint_owner) {
+                                 const memory::desc& w, const memory::desc& y,
+                                 dnnl::primitive_desc& hint_owner) {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   attributes.set_fpmath_mode(conv.types.tf32 ? dnnl::fpmath_mode::tf32 : dnnl::fpmath_mode::strict);

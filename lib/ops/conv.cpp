@@ -101,6 +101,9 @@ Contraction Conv::contraction() const {
     sum.window = total(&ConvAxis::taps);
     positions = total(forward ? &ConvAxis::feature : &ConvAxis::image);
   }
+  const std::vector<TensorSpec> specs = tensors();
+  sum.fewest_operands = std::min(specs[sum.data.tensor].layout.elements(),
+                                 specs[sum.weights.tensor].layout.elements());
   sum.terms = sum.slices;
   sum.mean_terms = static_cast<double>(sum.slices) / static_cast<double>(positions);
   for (const ConvAxis& axis : axes) {

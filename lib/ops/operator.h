@@ -20,10 +20,11 @@ struct Contraction {
   Factor data;
   Factor weights;
   std::size_t output = 0;
-  std::int64_t terms = 1;   // The most that any output element sums.
-  double mean_terms = 1;    // Averaged over all output elements.
-  std::int64_t slices = 1;  // Consecutive indices of the summed axis that meet in one sum.
-  std::int64_t window = 1;  // Trailing weights that a fast algorithm transforms as a unit.
+  std::int64_t terms = 1;            // The most that any output element sums.
+  double mean_terms = 1;             // Averaged over all output elements.
+  std::int64_t fewest_operands = 1;  // The elements of the smaller factor.
+  std::int64_t slices = 1;           // Consecutive indices of the summed axis that meet in one sum.
+  std::int64_t window = 1;           // Trailing weights that a fast algorithm transforms as a unit.
 };
 
 // One problem of one family. It describes itself; shared code fills, checks and times it.
