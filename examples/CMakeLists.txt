@@ -1,0 +1,7 @@
+pkg_check_modules(XSMM QUIET IMPORTED_TARGET libxsmm libxsmmnoblas)
+if(XSMM_FOUND)
+  add_library(xsmm_plugin MODULE xsmm_plugin.c)
+  target_include_directories(xsmm_plugin PRIVATE ${PROJECT_BINARY_DIR}/include)
+  target_link_libraries(xsmm_plugin PRIVATE PkgConfig::XSMM)
+  set_target_properties(xsmm_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endif()

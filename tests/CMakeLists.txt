@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE dnnbench_checker GTest::gmock_main nlohmann_json::nlohmann_json)
+target_compile_definitions(unit_tests PRIVATE GOLDEN_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+target_compile_options(unit_tests PRIVATE -O1)
+gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT OPENBLAS_NUM_THREADS=1)
+
+foreach(variant device future)
+  add_library(${variant}_plugin MODULE plugins/device_plugin.cpp)
+  target_include_directories(${variant}_plugin PRIVATE ${PROJECT_BINARY_DIR}/include)
+endforeach()
+target_compile_definitions(future_plugin PRIVATE PLUGIN_VERSION_SKEW=1)
+
+# The distribution's Python is the one that its pytest, NumPy and jsonschema belong to.
+find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file IN LISTS cli_tests)
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME cli.${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(cli.${name} PROPERTIES
+    ENVIRONMENT DNNBENCH_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()
+
+if(HAVE_CUDA)
+  add_library(gpu_fault_plugin MODULE plugins/gpu_fault_plugin.cu)
+  target_include_directories(gpu_fault_plugin PRIVATE ${PROJECT_BINARY_DIR}/include)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
+  add_executable(gpu_tests ${gpu_sources})
+  target_link_libraries(gpu_tests PRIVATE dnnbench_checker cuda_code GTest::gmock_main)
+  target_compile_options(gpu_tests PRIVATE -O1)
+  gtest_discover_tests(gpu_tests PROPERTIES LABELS gpu)
+endif()

@@ -30,9 +30,14 @@ Problem problem_at(const Invocation& call, std::int64_t index) {
   return random_problem(family, call.settings.check.seed, index, overrides_for(call.sweep, index));
 }
 
+bool fails_alike(const ProblemResult& result, const AlgorithmResult& fault) {
+  const AlgorithmResult* again = result.find(fault.id);
+  return again != nullptr && again->verdict.status == fault.verdict.status;
+}
+
 // Takes the first simpler problem that fails in the same way, until none does.
-ProblemResult shrink(Settings settings, ProblemResult failing, const AlgorithmResult& fault) {
-  settings.algos = {fault.id};
+ProblemResult shrink(const Settings& settings, ProblemResult failing,
+                     const AlgorithmResult& fault) {
   Session session(settings);
   const Family& family = find_family(failing.problem.op->family());
   const std::int64_t deadline = monotonic_ns() + kShrinkNs;
@@ -52,8 +57,7 @@ ProblemResult shrink(Settings settings, ProblemResult failing, const AlgorithmRe
       }
       if (!tried.insert(simpler.op->spec()).second) continue;
       ProblemResult result = session.run(simpler);
-      const AlgorithmResult* again = result.find(fault.id);
-      shrunk = again != nullptr && again->verdict.status == fault.verdict.status;
+      shrunk = fails_alike(result, fault);
       if (!shrunk) continue;
       failing = std::move(result);
       break;
@@ -114,12 +118,20 @@ class Fuzzer {
     if (seen > kShrinksPerFault || interrupted()) return;
     console_.print(fmt::format("\n{} is {} on {}", fault.id, name(fault.verdict.status),
                                result.problem.op->to_string()));
-    ProblemResult minimal = shrink(call_.settings, result, fault);
+    Settings alone = call_.settings;
+    alone.algos = {fault.id};
+    ProblemResult minimal = shrink(alone, result, fault);
     minimal.problem.name = "minimal";
     if (!minimal_.insert(fault.id + minimal.problem.op->to_string()).second)
       return console_.print(", which shrinks to the same as before\n");
     console_.print(", which shrinks to:" +
                    result_text(minimal, call_.settings, console_.palette(), false));
+    if (!fails_alike(Session(alone).run(minimal.problem), fault) && !interrupted()) {
+      console_.print(fmt::format(
+          "  It did not recur in a new process, so it is flaky or depends on earlier problems; "
+          "--count {} repeats those.\n",
+          problems_));
+    }
     report_.results.push_back(std::move(minimal));
   }
 

@@ -5,6 +5,10 @@ namespace {
 
 class OnednnBackend final : public Backend {
  public:
+  // Its cache ignores the strides of axes of size 1, so with it, what a problem is offered would
+  // depend on the problems before it.
+  OnednnBackend() { dnnl::set_primitive_cache_capacity(0); }
+
   std::string name() const override { return "onednn"; }
   Device* device() override { return &host_device(); }
 

@@ -1,0 +1,117 @@
+// The checker's own costs, each beside the machine's limit for that kind of work.
+#include <benchmark/benchmark.h>
+
+#include <cstring>
+
+#include "backend/device.h"
+#include "check/probe.h"
+#include "core/blas.h"
+#include "core/parallel.h"
+#include "core/reorder.h"
+#include "ops/suite.h"
+
+namespace dnnbench {
+namespace {
+
+void count_flops(benchmark::State& state, double flops) {
+  state.counters["FLOP/s"] = {flops, benchmark::Counter::kIsIterationInvariantRate};
+}
+
+// As many operations as ResNet-50's 23 convolutions take at batch 8 in three passes.
+void gemm_of_resnet_size(benchmark::State& state) {
+  constexpr std::int64_t kSide = 3608;
+  const std::vector<double> a(kSide * kSide, 0.3);
+  std::vector<double> c(a.size());
+  openblas_set_num_threads(thread_count());
+  while (state.KeepRunning())
+    gemm<double>(kSide, kSide, kSide, {a.data(), kSide}, {a.data(), kSide}, c.data(), kSide);
+  count_flops(state, 2.0 * kSide * kSide * kSide);
+}
+BENCHMARK(gemm_of_resnet_size)->UseRealTime()->Unit(benchmark::kMillisecond);
+
+void resnet_reference(benchmark::State& state, DataType type) {
+  openblas_set_num_threads(1);
+  const Workload workload = resolve(load_suite("resnet50"), {.passes = {"all"}, .batches = {"8"}});
+  double flops = 0;
+  for (const Problem& problem : workload.problems) flops += problem.op->flops();
+  while (state.KeepRunning()) {
+    for (const Problem& problem : workload.problems) {
+      const Operator& op = *problem.op;
+      const Layout layout = op.tensors()[op.contraction().output].layout;
+      const Probe probe =
+          type == DataType::f64 ? real_probe(op, 0) : integer_probes(op, {}, 0).front();
+      reference_output(op, probe.inputs, type,
+                       allocate_scratch(layout.span() * size_of(type)).get(), layout);
+    }
+  }
+  count_flops(state, flops);
+}
+BENCHMARK_CAPTURE(resnet_reference, f64, DataType::f64)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(resnet_reference, f32, DataType::f32)
+    ->UseRealTime()
+    ->Unit(benchmark::kMillisecond);
+
+// A large activation tensor and its expected values.
+struct Tensors {
+  explicit Tensors(DataType type)
+      : spec{"x", Role::input, type, "nchw", Layout::row_major({64, 128, 56, 56})} {
+    values.type = type;
+    host_device().fill(region(), spec, values);
+    values.write(other.get(), DataType::f64, spec.layout);
+  }
+  Region region() const { return {data.get(), spec.bytes()}; }
+
+  TensorSpec spec;
+  Values values;
+  Memory data = allocate_fenced(spec.bytes());
+  Memory other = allocate_fenced(spec.layout.span() * 8);
+};
+
+template <class Work>
+void add_sweep(const std::string& label, Work work) {
+  for (const DataType type : {DataType::f32, DataType::f16, DataType::bf16}) {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it.
+    benchmark::RegisterBenchmark(
+        fmt::format("{}/{}", label, name(type)).c_str(),
+        [=](benchmark::State& state) {
+          Tensors tensors(type);
+          while (state.KeepRunning()) work(tensors);
+          state.SetBytesProcessed(state.iterations() * tensors.spec.bytes());
+        })
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond);
+  }
+}
+
+[[maybe_unused]] const bool kSweepsAdded = [] {
+  add_sweep("memcpy", [](Tensors& t) {
+    std::memcpy(t.other.get(), t.data.get(), static_cast<std::size_t>(t.spec.bytes()));
+  });
+  add_sweep("fill_real", [](Tensors& t) { host_device().fill(t.region(), t.spec, t.values); });
+  add_sweep("fill_paired", [](Tensors& t) {
+    host_device().fill(t.region(), t.spec,
+                       {t.spec.type, {.amplitude = 1, .pairing = {.length = 128, .stride = 3136}}});
+  });
+  add_sweep("poison", [](Tensors& t) { host_device().paint(t.region(), kOutputPoison); });
+  add_sweep("checksum",
+            [](Tensors& t) { benchmark::DoNotOptimize(host_device().checksum(t.region())); });
+  add_sweep("reorder", [](Tensors& t) {
+    reorder({t.data.get(), t.spec.type, t.spec.layout}, t.other.get(), DataType::f32,
+            Layout::channels_last(t.spec.layout.shape));
+  });
+  for (const bool exact : {true, false}) {
+    add_sweep(exact ? "compare_exact" : "compare_bounded", [exact](Tensors& t) {
+      const Tolerance tolerance{
+          .exact = exact, .eps = 1e-6, .scale = 1, .roundoff = 1e-3, .largest = 1e4};
+      benchmark::DoNotOptimize(
+          host_device().compare({t.data.get(), t.spec.type, t.spec.layout.span(), t.other.get(),
+                                 exact ? DataType::f32 : DataType::f64, nullptr, tolerance}));
+    });
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace dnnbench
