@@ -165,7 +165,11 @@ std::vector<Arithmetic> Checker::models_explaining_output(const Subject& subject
     const Tolerance tolerance =
         tolerance_for(probe, model, op_.precision(), sum_, expectation->summary);
     const Tally tally = subject.stage.compare(sum_.output, expectation, tolerance);
-    return tally.faults() > 0 || bias_share(tally, tolerance) > 1;
+    // The worst element alone would let TF32 stand for bf16.
+    const auto count = static_cast<double>(expectation->count);
+    const bool typical = probe.kind != ProbeKind::real ||
+                         std::sqrt(tally.ee_over_v / count) <= 1.5 + 6 / std::sqrt(count);
+    return tally.faults() > 0 || bias_share(tally, tolerance) > 1 || !typical;
   });
   return models;
 }

@@ -68,9 +68,12 @@ void bound_by_magnitudes(Tolerance& tolerance, const Arithmetic& arithmetic,
   // Products may underflow, and hardware may flush them to zero.
   const bool in_f64 = precision.input == DataType::f64 && !arithmetic.single_precision;
   tolerance.least = count * format_of(in_f64 ? DataType::f64 : DataType::f32).smallest_normal;
-  if (has_narrow_sums(arithmetic)) {
-    tolerance.least +=
-        std::sqrt(count) * narrow.smallest_normal * unit_roundoff(narrow_type(precision)) * kSigmas;
+  // Below the normal range, 16-bit intermediate values keep an absolute precision only.
+  const double subnormal_error =
+      kSigmas * narrow.smallest_normal * unit_roundoff(narrow_type(precision));
+  if (has_narrow_sums(arithmetic)) tolerance.least += std::sqrt(count) * subnormal_error;
+  if (arithmetic.narrow_transform && precision.input == DataType::f16) {
+    tolerance.least += amplification(arithmetic.transform) * subnormal_error;
   }
   // A transform spreads the errors of large values over their neighbours.
   if (arithmetic.transform != Transform::none) {

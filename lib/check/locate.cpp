@@ -21,6 +21,9 @@ class ErrorMap {
   explicit ErrorMap(const TensorSpec& spec) : spec_(spec), axes_(spec.layout.shape.size()) {}
 
   void add(std::int64_t offset) {
+    // A sampled error is met again by the scan.
+    if (count_ > 0 && offset == first_offset_) return;
+    if (count_ == 0) first_offset_ = offset;
     const Dims coordinate = spec_.layout.coordinate(offset);
     bool on_border = false;
     for (std::size_t i = 0; i < axes_.size(); ++i) {
@@ -75,6 +78,7 @@ class ErrorMap {
   const TensorSpec& spec_;
   std::vector<Axis> axes_;
   std::int64_t count_ = 0;
+  std::int64_t first_offset_ = 0;
   bool all_on_border_ = true;
 };
 

@@ -79,14 +79,14 @@ struct Tally {
   DNNBENCH_ELEMENT double faults() const { return wrong + unwritten + gaps_written; }
 };
 
+// Tests the widened bits, which keeps the loops around this to one vector width.
 template <class T>
 DNNBENCH_ELEMENT bool is_poison(T got) {
   if constexpr (sizeof(T) == 8) {
     return bits_as<std::int64_t>(got) == -1;
-  } else if constexpr (sizeof(T) == 4) {
-    return bits_as<std::int32_t>(got) == -1;
   } else {
-    return static_cast<std::uint16_t>(got) == kOutputPoison;
+    constexpr int kUnusedBits = std::is_same_v<T, float> ? 0 : (std::is_same_v<T, Half> ? 13 : 16);
+    return std::int64_t{bits_as<std::int32_t>(widen(got))} == -(std::int64_t{1} << kUnusedBits);
   }
 }
 
@@ -95,11 +95,7 @@ template <class T>
 DNNBENCH_ELEMENT Tally classify(T got, double expected, bool right) {
   const double poisoned = is_poison(got) ? 1 : 0;
   const double gap = expected != expected ? 1 : 0;  // NOLINT(misc-redundant-expression)
-  Tally tally;
-  tally.gaps_written = gap * (1 - poisoned);
-  tally.unwritten = (1 - gap) * poisoned;
-  tally.wrong = right ? 0 : (1 - gap) * (1 - poisoned);
-  return tally;
+  return {right ? 0 : (1 - gap) * (1 - poisoned), (1 - gap) * poisoned, gap * (1 - poisoned)};
 }
 
 // Without a reference, all that can be asked is a finite value.
@@ -111,9 +107,10 @@ DNNBENCH_ELEMENT Tally judge_finite(T got) {
 template <class T, class Expected>
 DNNBENCH_ELEMENT Tally judge_exact(T got, Expected expected) {
   // At a tie either neighbour is right.
-  const auto nearest = widen(narrow<T>(expected));
-  return classify(got, expected,
-                  widen(got) == nearest || widen(got) - expected == expected - nearest);
+  const double nearest = widen(narrow<T>(expected));
+  const double value = widen(got);
+  const double mirrored = value - expected == expected - nearest ? nearest : value;
+  return classify(got, expected, mirrored == nearest);
 }
 
 template <class T>

@@ -87,9 +87,11 @@ class Evaluation {
     entry.attempt([&] {
       try {
         action();
+      } catch (const DeviceLost&) {
+        throw;
       } catch (...) {
         subject(entry).stage.forget_inputs();
-        const Step step(entry.result.id, "failing");
+        const Step step(entry.result.id, "finishing a failed launch");
         entry.backend->device()->synchronize();
         throw;
       }

@@ -23,7 +23,9 @@ def command(line, *more):
 
 
 def run(line, *more, code=0, **options):
-    done = subprocess.run(command(line, *more), capture_output=True, text=True, timeout=600, **options)
+    done = subprocess.run(
+        command(line, *more), capture_output=True, text=True, timeout=600, **options
+    )
     assert done.returncode == code, done.stdout + done.stderr
     return done
 

@@ -6,18 +6,34 @@ ONEDNN = needs("lib/dnnbench/onednn.so")
 
 @pytest.mark.parametrize("options", ["--seed 1", "--seed 2 --align --threads 3"])
 def test_the_cpu_backend_runs_every_random_problem(options):
-    assert "400 had a passing algorithm" in run(f"dnncheck fuzz --backend cpu --count 400 {options}").stdout
+    assert (
+        "400 had a passing algorithm"
+        in run(f"dnncheck fuzz --backend cpu --count 400 {options}").stdout
+    )
 
 
 def test_gemm_runs_in_place_on_pointwise_and_whole_window_problems():
-    parsed = report("dnncheck --backend cpu --algo gemm --conv n3c5h4k7r1 --conv n3c5h4k7r4 --layout nchw,nhwc --pass fwd,bwd-data")
-    assert [algorithms(parsed, index)["cpu/gemm"]["workspace_bytes"] for index in range(8)] == [0] * 8
+    parsed = report(
+        "dnncheck --backend cpu --algo gemm --conv n3c5h4k7r1 --conv n3c5h4k7r4 --layout nchw,nhwc --pass fwd,bwd-data"
+    )
+    assert [algorithms(parsed, index)["cpu/gemm"]["workspace_bytes"] for index in range(8)] == [
+        0
+    ] * 8
 
 
 @ONEDNN
 def test_onednn_passes_on_every_kind_of_geometry():
-    specs = ["n2c16h9k32p1", "c8w30k4s5u2", "c4d5h6k8p1", "c16h9k32g4u2", "c16h9g16,pad=same", "c8h9,dilation=2,pad=1:0x2:3",
-             "c8h5k16g2p1u2,transposed,output-pad=1", "c32h6,nchw32", "c8h6,filter=hwio"]
+    specs = [
+        "n2c16h9k32p1",
+        "c8w30k4s5u2",
+        "c4d5h6k8p1",
+        "c16h9k32g4u2",
+        "c16h9g16,pad=same",
+        "c8h9,dilation=2,pad=1:0x2:3",
+        "c8h5k16g2p1u2,transposed,output-pad=1",
+        "c32h6,nchw32",
+        "c8h6,filter=hwio",
+    ]
     problems = [word for spec in specs for word in ("--conv", spec)]
     assert len(report("dnncheck --backend onednn --pass all", *problems)["results"]) == 27
 

@@ -24,7 +24,9 @@ def test_the_main_job_names_its_backend_and_ranks_every_algorithm():
 
 
 def test_problems_keep_their_order_and_options_need_none():
-    parsed = report("dnnbench --conv c2h8 --suite - --backend cpu list --conv c4h8", input="conv c3h8\n")
+    parsed = report(
+        "dnnbench --conv c2h8 --suite - --backend cpu list --conv c4h8", input="conv c3h8\n"
+    )
     assert [result["tensors"]["x"]["shape"][1] for result in parsed["results"]] == [2, 3, 4]
     assert set(statuses(parsed).values()) == {"unchecked", "unsupported"}
 
@@ -63,13 +65,18 @@ def test_work_that_is_wholly_skipped_gives_no_verdict(narrowing):
 
 
 def test_patterns_select_by_name_or_by_id():
-    assert set(algorithms(report(f"dnncheck {TINY} --algo wino*,cpu/direct --exclude *4"))) == {"cpu/winograd2", "cpu/direct"}
+    assert set(algorithms(report(f"dnncheck {TINY} --algo wino*,cpu/direct --exclude *4"))) == {
+        "cpu/winograd2",
+        "cpu/direct",
+    }
     assert set(algorithms(report(f"dnncheck {TINY} --algo default"))) == {"cpu/direct"}
 
 
 def test_a_rerun_command_repeats_the_result():
     fault = "zoo/direct+dropped-term.0"
-    first = algorithms(report(f"dnncheck --backend zoo --conv c4h8 --seed 9 --algo {fault}", code=1))[fault]
+    first = algorithms(
+        report(f"dnncheck --backend zoo --conv c4h8 --seed 9 --algo {fault}", code=1)
+    )[fault]
     program, *words = shlex.split(first["rerun"])
     assert algorithms(report(program, *words, code=1)) == {fault: first}
 
@@ -106,7 +113,11 @@ def test_colour_and_progress_appear_on_a_terminal_only():
 
 @needs("lib/dnnbench/cuda.so")
 def test_an_unusable_gpu_is_an_error_and_no_fallback():
-    done = run("dnnbench --conv c4h8 --backend cudnn", code=3, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
+    done = run(
+        "dnnbench --conv c4h8 --backend cudnn",
+        code=3,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
+    )
     assert "--backend cpu" in done.stderr
     assert done.stdout == ""
 

@@ -33,7 +33,9 @@ def test_fuzz_finds_a_rare_fault_and_shrinks_it():
     ],
 )
 def test_lost_precision_is_diagnosed(spec, fault, diagnosis):
-    (found,) = algorithms(report(f"dnncheck --backend zoo --conv n2c64h8k16p1,{spec} --algo direct+{fault}", code=1)).values()
+    (found,) = algorithms(
+        report(f"dnncheck --backend zoo --conv n2c64h8k16p1,{spec} --algo direct+{fault}", code=1)
+    ).values()
     assert found["status"] == "imprecise"
     assert found["reason"].startswith(diagnosis)
 
@@ -48,5 +50,9 @@ def test_a_fault_past_element_2_to_the_31_is_caught_on_a_tensor_of_that_size():
     line = f"dnncheck --backend zoo --conv n513c1h128k256r1,nhwc --repeat 1 --algo direct,{fault}"
     found = algorithms(report(line, code=1))
     assert found["zoo/direct"]["status"] == "pass"
-    assert found["zoo/direct"]["check"]["elements"] > 2**31 > found["zoo/direct"]["check"]["elements_compared"]
+    assert (
+        found["zoo/direct"]["check"]["elements"]
+        > 2**31
+        > found["zoo/direct"]["check"]["elements_compared"]
+    )
     assert "only at n=512" in found[f"zoo/{fault}"]["reason"]

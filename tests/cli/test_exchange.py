@@ -11,7 +11,9 @@ def convolve(x, w):
 
 def answer(directory, compute=convolve):
     for probe in directory.glob("*/in"):
-        np.save(probe.parent / "out/y.npy", compute(np.load(probe / "x.npy"), np.load(probe / "w.npy")))
+        np.save(
+            probe.parent / "out/y.npy", compute(np.load(probe / "x.npy"), np.load(probe / "w.npy"))
+        )
 
 
 def verdict(directory, code):
@@ -31,7 +33,10 @@ def test_a_dump_is_in_logical_order_and_a_right_answer_passes(tmp_path, dtype):
     assert (x.dtype, y.dtype) == ("f8" if dtype == "f64" else "f4", "f8")
     np.testing.assert_allclose(y, convolve(x, w), atol=1e-13)
     answer(tmp_path)
-    assert [probe["name"] for probe in verdict(tmp_path, 0)["check"]["probes"]] == ["integer", "real"]
+    assert [probe["name"] for probe in verdict(tmp_path, 0)["check"]["probes"]] == [
+        "integer",
+        "real",
+    ]
 
 
 def test_a_dropped_channel_is_wrong(dump):
@@ -59,11 +64,19 @@ def test_outputs_are_read_in_any_type_and_order(dump, stored, order):
     ("name", "damage", "message"),
     [
         ("real/out/y.npy", lambda path: path.unlink(), "No such file"),
-        ("real/out/y.npy", lambda path: np.save(path, np.zeros((2, 6, 7, 5))), "(2, 5, 6, 7) is needed"),
+        (
+            "real/out/y.npy",
+            lambda path: np.save(path, np.zeros((2, 6, 7, 5))),
+            "(2, 5, 6, 7) is needed",
+        ),
         ("real/out/y.npy", lambda path: np.save(path, np.zeros((2, 5, 6, 7), "c8")), "not a float"),
         ("real/out/y.npy", lambda path: path.write_bytes(path.read_bytes()[:-4]), "bytes of data"),
         ("real/out/y.npy", lambda path: path.write_bytes(path.read_bytes()[:40]), "cut short"),
-        ("real/expected/y.npy", lambda path: np.save(path, np.load(path) + 1), "changed after the dump"),
+        (
+            "real/expected/y.npy",
+            lambda path: np.save(path, np.load(path) + 1),
+            "changed after the dump",
+        ),
         ("problem.json", lambda path: path.write_text("{"), "not a dump"),
     ],
 )
@@ -84,7 +97,8 @@ def test_a_dump_never_overwrites(dump):
 DATA = {
     "constant": lambda _, shape: np.full(shape, 0.1),
     "positive": lambda random, shape: random.random(shape),
-    "scaled rows": lambda random, shape: random.normal(size=shape) * np.exp(3 * random.normal(size=(shape[0], 1, 1, 1))),
+    "scaled rows": lambda random, shape: random.normal(size=shape)
+    * np.exp(-3 * random.exponential(size=(shape[0], 1, 1, 1))),
     "sparse": lambda random, shape: random.normal(size=shape) * (random.random(shape) < 0.05),
     "tiny": lambda random, shape: random.normal(size=shape) * 1e-4,
 }
@@ -100,14 +114,20 @@ def save_inputs(directory, kind, channels):
 @pytest.mark.parametrize("kind", DATA)
 @pytest.mark.parametrize("channels", [1, 2000])
 def test_a_users_data_raises_no_false_alarm(tmp_path, kind, channels):
-    parsed = report(f"dnncheck --backend zoo --exclude *+* --dtype f64,f32,tf32,f16,bf16 {save_inputs(tmp_path, kind, channels)}")
-    assert [probe["name"] for probe in algorithms(parsed)["zoo/direct"]["check"]["probes"]] == ["user"]
+    parsed = report(
+        f"dnncheck --backend zoo --exclude *+* --dtype f64,f32,tf32,f16,bf16 {save_inputs(tmp_path, kind, channels)}"
+    )
+    assert [probe["name"] for probe in algorithms(parsed)["zoo/direct"]["check"]["probes"]] == [
+        "user"
+    ]
 
 
 @pytest.mark.parametrize("kind", ["constant", "positive", "scaled rows", "tiny"])
 def test_a_users_data_shows_a_dropped_term(tmp_path, kind):
     fault = "zoo/direct+dropped-term.0"
-    parsed = report(f"dnncheck --backend zoo --algo {fault} {save_inputs(tmp_path, kind, 4)}", code=1)
+    parsed = report(
+        f"dnncheck --backend zoo --algo {fault} {save_inputs(tmp_path, kind, 4)}", code=1
+    )
     assert algorithms(parsed)[fault]["reason"].count("1 wrong of 200") == 1
 
 
@@ -119,6 +139,14 @@ def test_a_users_data_goes_through_a_dump(tmp_path):
     assert verdict(tmp_path / "d", 0)["status"] == "pass"
     answer(tmp_path / "d", lambda x, w: convolve(x, w) * np.nan)
     assert verdict(tmp_path / "d", 1)["check"]["mismatch"]["got"] == "nan"
+
+
+def test_an_overflow_inside_an_algorithm_is_replayed(tmp_path):
+    line = f"dnncheck --backend zoo --dtype f16 --algo direct,short-winograd4 {save_inputs(tmp_path, 'constant', 1)}"
+    np.save(tmp_path / "x.npy", np.full((2, 1, 5, 5), 3e4))
+    found = algorithms(report(line, code=1))
+    assert found["zoo/direct"]["status"] == "pass"
+    assert found["zoo/short-winograd4"]["check"]["mismatch"]["got"] in ("nan", "inf", "-inf")
 
 
 def test_inputs_that_are_not_finite_are_refused(tmp_path):

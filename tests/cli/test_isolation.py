@@ -10,7 +10,9 @@ from programs import SIMULATOR, algorithms, command, report, statuses, validated
 
 def test_wrong_crashing_and_hanging_algorithms_get_their_verdicts_while_others_finish():
     chosen = "direct,direct+dropped-term.0,direct+crash,direct+hang,split-k"
-    parsed = report(f"dnnbench --backend zoo --conv c4h8 --conv c5h8 --timeout 2 --algo {chosen}", code=1)
+    parsed = report(
+        f"dnnbench --backend zoo --conv c4h8 --conv c5h8 --timeout 2 --algo {chosen}", code=1
+    )
     assert parsed["complete"]
     for index in (0, 1):
         assert statuses(parsed, index) == {
@@ -56,7 +58,9 @@ def start_hanging(tmp_path):
     process = subprocess.Popen(command(line), stdout=subprocess.PIPE, text=True, cwd=tmp_path)
     while "best:" not in process.stdout.readline():
         assert process.poll() is None
-    (worker,) = [pid for pid in os.listdir("/proc") if pid.isdigit() and state_of(pid)[1] == str(process.pid)]
+    (worker,) = [
+        pid for pid in os.listdir("/proc") if pid.isdigit() and state_of(pid)[1] == str(process.pid)
+    ]
     return process, worker
 
 

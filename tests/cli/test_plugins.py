@@ -20,7 +20,11 @@ def test_a_plugins_device_is_under_the_same_checks():
 def test_winners_ties_and_weighted_totals_follow_the_devices_clock():
     parsed = report(f"{HONEST} --conv c4w50k1s1,count=3")
     result = parsed["results"][0]
-    assert (result["best"], result["best_no_workspace"], result["default"]) == ("sim/fast", "sim/twin", "sim/usual")
+    assert (result["best"], result["best_no_workspace"], result["default"]) == (
+        "sim/fast",
+        "sim/twin",
+        "sim/usual",
+    )
     times = {name: one["time"] for name, one in algorithms(parsed).items() if "time" in one}
     assert [(name, time["median_us"], time["tied_with_best"]) for name, time in times.items()] == [
         ("sim/fast", 10, False),
@@ -36,7 +40,11 @@ def test_winners_ties_and_weighted_totals_follow_the_devices_clock():
 
 def test_limits_skip_algorithms():
     found = statuses(report(f"{HONEST} --workspace-limit 1KiB --deterministic"))
-    assert (found["sim/fast"], found["sim/twin"], found["sim/lean"]) == ("skipped", "skipped", "pass")
+    assert (found["sim/fast"], found["sim/twin"], found["sim/lean"]) == (
+        "skipped",
+        "skipped",
+        "pass",
+    )
 
 
 def test_a_default_that_refuses_to_run_is_an_error():
@@ -47,7 +55,10 @@ def test_a_default_that_refuses_to_run_is_an_error():
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        (BUILD / "tests/libfuture_plugin.so", "built for plugin version 2, but this dnnbench needs 1"),
+        (
+            BUILD / "tests/libfuture_plugin.so",
+            "built for plugin version 2, but this dnnbench needs 1",
+        ),
         (BUILD / "lib/dnnbench/cpu.so", "is not a dnnbench plugin"),
         (BUILD / "backends.txt", "is not a loadable plugin"),
         (BUILD / "absent.so", "No such file"),
@@ -60,5 +71,8 @@ def test_a_file_that_is_no_usable_plugin_is_refused(path, message):
 @needs("examples/libxsmm_plugin.so")
 def test_the_worked_plugin_passes():
     plugin = BUILD / "examples/libxsmm_plugin.so"
-    assert report(f"dnnbench --backend {plugin} --conv n2c16h9k32p1u2,nhwc")["results"][0]["best"] == "xsmm/row-gemm"
+    assert (
+        report(f"dnnbench --backend {plugin} --conv n2c16h9k32p1u2,nhwc")["results"][0]["best"]
+        == "xsmm/row-gemm"
+    )
     run(f"dnncheck fuzz --backend {plugin} --count 200 --dtype f32 --layout nhwc --pass fwd")
