@@ -105,7 +105,7 @@ class Options {
     } catch (const CLI::ParseError& error) {
       throw InputError("{}; see {} --help", error.what(), program_.name);
     }
-    const std::string command = take_command();
+    std::string command = take_command();
     for (const auto& [option, commands] : scopes_) {
       if (option->count() > 0 && std::ranges::count(commands, command) == 0) {
         throw InputError("{} does not apply to '{}'", option->get_name(),

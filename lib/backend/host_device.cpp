@@ -28,8 +28,15 @@ auto map_ranges(std::int64_t count, Body body) {
 
 template <class Judge>
 Tally tally_range(Judge judge, std::int64_t begin, std::int64_t end) {
-  double wrong = 0, unwritten = 0, gaps = 0, used = 0, ey = 0, yy = 0, yyv = 0,
-         ee = 0;  // NOLINT(*-isolate-declaration)
+  // OpenMP reduces plain variables only.
+  double wrong = 0;
+  double unwritten = 0;
+  double gaps = 0;
+  double used = 0;
+  double ey = 0;
+  double yy = 0;
+  double yyv = 0;
+  double ee = 0;
 #pragma omp simd reduction(+ : wrong, unwritten, gaps, ey, yy, yyv, ee) reduction(max : used)
   for (std::int64_t i = begin; i < end; ++i) {
     [&](const Tally& one) {

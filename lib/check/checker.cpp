@@ -180,7 +180,7 @@ Verdict Checker::diagnose(const Subject& subject, const Trial& declared) {
   // A model must explain the very output that failed, or a flaky result could pass on a retry.
   for (const Arithmetic& model :
        models_explaining_output(subject, *declared.inexact_on, declared.wrong_share)) {
-    Verdict looser = run_probes(subject, model, probes_for(model), options_.repeat).verdict;
+    const Verdict looser = run_probes(subject, model, probes_for(model), options_.repeat).verdict;
     if (is_finding(looser.status)) continue;
 
     // Allowed arithmetic passes only where exact probes still see every term.

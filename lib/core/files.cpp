@@ -52,7 +52,7 @@ bool write_whole(const fs::path& path, const char* mode, std::string_view conten
 }  // namespace
 
 std::string read_file(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
+  const std::ifstream file(path, std::ios::binary);
   if (!file || fs::is_directory(path)) {
     throw InputError("cannot read {}: {}", path.string(), std::strerror(file ? EISDIR : errno));
   }

@@ -10,7 +10,7 @@ namespace dnnbench::cpu {
 namespace {
 
 constexpr std::int64_t kColumnsPerTask = 64;
-constexpr std::int64_t kPixelsPerTask = 16 * kTileRows;
+constexpr std::int64_t kPixelsPerTask = std::int64_t{16} * kTileRows;
 
 // Along one axis: which source cell each tap brings to each target cell.
 struct AxisMap {

@@ -27,9 +27,9 @@ class Im2col {
     const std::int64_t plenty = thread_count();
     const ConvTensor computed = conv.computed();
     tile_ = balanced_piece(positions_, kTilePositions, computed == kFeature ? planes : plenty);
+    const std::int64_t backward_jobs = computed == kImage ? planes : conv.groups;
     block_ =
-        balanced_piece(inputs_, kTileDepth / taps_,
-                       computed == kFeature ? plenty : (computed == kImage ? planes : conv.groups));
+        balanced_piece(inputs_, kTileDepth / taps_, computed == kFeature ? plenty : backward_jobs);
   }
 
   std::int64_t scratch_bytes() const {

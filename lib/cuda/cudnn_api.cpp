@@ -91,9 +91,9 @@ std::vector<Descriptor> Descriptor::get_descriptors(cudnnBackendAttributeName_t 
   std::vector<Descriptor> results;
   while (std::ssize(results) < most) results.emplace_back(kind);
   if (most > 0)
-    results.erase(
-        results.begin() + get_raw(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, raw(results).data()),
-        results.end());
+    results.erase(results.begin() + get_raw(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most,
+                                            static_cast<void*>(raw(results).data())),
+                  results.end());
   return results;
 }
 

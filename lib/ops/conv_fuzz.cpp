@@ -82,7 +82,7 @@ Dims smaller(std::int64_t value, std::int64_t least) {
   }
   std::erase_if(values, [&](std::int64_t other) { return other < least || other >= value; });
   std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+  values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
 }
 

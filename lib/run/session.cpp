@@ -108,7 +108,7 @@ ProblemResult Session::run(const Problem& problem, Request request) {
     }
     worker_->channel().send(request);
     const auto death = receive(settings_.timeout_seconds, [&](Reply& reply) {
-      for (AlgorithmResult& algorithm : reply.algorithms)
+      for (const AlgorithmResult& algorithm : reply.algorithms)
         entry_for(result, algorithm.id) = algorithm;
       if (!reply.default_choice.empty()) result.default_choice = reply.default_choice;
       result.error = reply.error;

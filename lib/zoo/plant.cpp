@@ -6,7 +6,7 @@ namespace {
 
 Conv altered(Conv conv, const Fault& fault) {
   if (fault.in_sums && conv.types.input != DataType::f64) conv.types.output = DataType::f32;
-  conv.flip ^= fault.flips_filter;
+  conv.flip = conv.flip != fault.flips_filter;
   return conv;
 }
 

@@ -14,7 +14,8 @@ def test_the_cpu_backend_runs_every_random_problem(options):
 
 def test_gemm_runs_in_place_on_pointwise_and_whole_window_problems():
     parsed = report(
-        "dnncheck --backend cpu --algo gemm --conv n3c5h4k7r1 --conv n3c5h4k7r4 --layout nchw,nhwc --pass fwd,bwd-data"
+        "dnncheck --backend cpu --algo gemm --conv n3c5h4k7r1 --conv n3c5h4k7r4"
+        " --layout nchw,nhwc --pass fwd,bwd-data"
     )
     assert [algorithms(parsed, index)["cpu/gemm"]["workspace_bytes"] for index in range(8)] == [
         0

@@ -114,9 +114,8 @@ def save_inputs(directory, kind, channels):
 @pytest.mark.parametrize("kind", DATA)
 @pytest.mark.parametrize("channels", [1, 2000])
 def test_a_users_data_raises_no_false_alarm(tmp_path, kind, channels):
-    parsed = report(
-        f"dnncheck --backend zoo --exclude *+* --dtype f64,f32,tf32,f16,bf16 {save_inputs(tmp_path, kind, channels)}"
-    )
+    problem = save_inputs(tmp_path, kind, channels)
+    parsed = report(f"dnncheck --backend zoo --exclude *+* --dtype f64,f32,tf32,f16,bf16 {problem}")
     assert [probe["name"] for probe in algorithms(parsed)["zoo/direct"]["check"]["probes"]] == [
         "user"
     ]
@@ -142,7 +141,8 @@ def test_a_users_data_goes_through_a_dump(tmp_path):
 
 
 def test_an_overflow_inside_an_algorithm_is_replayed(tmp_path):
-    line = f"dnncheck --backend zoo --dtype f16 --algo direct,short-winograd4 {save_inputs(tmp_path, 'constant', 1)}"
+    problem = save_inputs(tmp_path, "constant", 1)
+    line = f"dnncheck --backend zoo --dtype f16 --algo direct,short-winograd4 {problem}"
     np.save(tmp_path / "x.npy", np.full((2, 1, 5, 5), 3e4))
     found = algorithms(report(line, code=1))
     assert found["zoo/direct"]["status"] == "pass"

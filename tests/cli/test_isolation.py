@@ -54,7 +54,8 @@ def state_of(pid):
 
 def start_hanging(tmp_path):
     """Returns once the first problem is done and the second one's worker exists."""
-    line = "dnnbench --backend zoo --algo direct+hang,tf32-nearest --conv c4h8,tf32 --conv c4h8 --json r.json"
+    problems = "--conv c4h8,tf32 --conv c4h8"
+    line = f"dnnbench --backend zoo --algo direct+hang,tf32-nearest {problems} --json r.json"
     process = subprocess.Popen(command(line), stdout=subprocess.PIPE, text=True, cwd=tmp_path)
     while "best:" not in process.stdout.readline():
         assert process.poll() is None

@@ -24,8 +24,8 @@ double clock_us = 0;
 
 // Converts either way between a device address and the memory behind it.
 float* other_side(const void* address) {
-  return reinterpret_cast<float*>(reinterpret_cast<std::uintptr_t>(address) ^
-                                  std::uintptr_t{1} << 62);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<float*>(reinterpret_cast<std::uintptr_t>(address) ^ (1ULL << 62));
 }
 
 dnnbench_status copy(void* target, const void* source, std::int64_t bytes) {
