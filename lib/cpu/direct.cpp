@@ -12,6 +12,14 @@ namespace {
 constexpr std::int64_t kColumnsPerTask = 64;
 constexpr std::int64_t kPixelsPerTask = std::int64_t{16} * kTileRows;
 
+// With too few output channels to fill a vector, the inputs fill it instead.
+bool uses_dot_products(const Conv& conv) {
+  const std::int64_t image = conv.image_channels_per_group();
+  const std::int64_t feature = conv.feature_channels_per_group();
+  if (conv.computed() == kImage) return image < 4 && feature >= 16;
+  return conv.computed() == kFeature && feature < 4 && image >= 16;
+}
+
 // Along one axis: which source cell each tap brings to each target cell.
 struct AxisMap {
   std::int64_t targets = 1;
@@ -70,6 +78,8 @@ class Direct {
                      vectorized([&](auto width) {
                        if (conv_.is_depthwise())
                          return depthwise(source, filter, target, begin, end);
+                       if (uses_dot_products(conv_))
+                         return dot_products(source, filter, target, task / chunks, begin, end);
                        for (std::int64_t first = begin; first < end; first += kTileRows) {
                          for_each_tile<T, width>(
                              column, std::min(column + kColumnsPerTask, outputs_),
@@ -148,6 +158,33 @@ class Direct {
     tile.store(count, [&](int row) {
       return target + (pixels[row].target * conv_.groups + group) * outputs_ + column;
     });
+  }
+
+  void dot_products(const T* source, const T* filter, T* target, std::int64_t group,
+                    std::int64_t begin, std::int64_t end) const {
+    // Forward the filter is [tap][all outputs][input], and backward [tap][output][all inputs].
+    const std::int64_t output_step = backward_ ? inputs_ * conv_.groups : inputs_;
+    const T* const weights = filter + group * inputs_ * (backward_ ? 1 : outputs_);
+    for (std::int64_t index = begin; index < end; ++index) {
+      const Pixel at = pixel(index);
+      T* const sums = target + (at.target * conv_.groups + group) * outputs_;
+      std::fill_n(sums, outputs_, T{0});
+      for_each_tap([&](std::int64_t tap, auto source_of) {
+        const std::int64_t from = source_of(at);
+        for (std::int64_t j = 0; from >= 0 && j < outputs_; ++j) {
+          sums[j] +=
+              dot(source + (from * conv_.groups + group) * inputs_,
+                  weights + tap * conv_.groups * inputs_ * outputs_ + j * output_step, inputs_);
+        }
+      });
+    }
+  }
+
+  static T dot(const T* left, const T* right, std::int64_t count) {
+    T sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (std::int64_t i = 0; i < count; ++i) sum += left[i] * right[i];
+    return sum;
   }
 
   static void multiply_add(const T* left, const T* right, T* __restrict sums, std::int64_t count) {
@@ -258,8 +295,9 @@ class Direct {
 }  // namespace
 
 ConvKernel direct_kernel(const Conv& conv) {
+  const bool image_channels_inner = (conv.computed() == kImage) != uses_dot_products(conv);
   return with_wide_type(compute_type(conv), [&]<class T>(T) {
-    return ConvKernel{channels_last_layouts(conv, conv.computed() == kImage ? "hwoi" : "hwio"), 0,
+    return ConvKernel{channels_last_layouts(conv, image_channels_inner ? "hwoi" : "hwio"), 0,
                       Direct<T>(conv)};
   });
 }

@@ -19,7 +19,7 @@ struct Contender {
 
 struct RaceOptions {
   double budget_seconds = 0.25;  // Per contender, once it has the least number of samples.
-  double target_spread = 0.005;
+  double target_spread = 0.01;   // Half the width of the confidence interval, relative.
 };
 
 // Samples the contenders in turns, so that drift in the machine reaches all of them alike.

@@ -56,7 +56,7 @@ TEST(Race, StopsLosersEarlyButTimesTheDefaultAndTheBestWithoutWorkspaceInFull) {
                          machine.contender(300)};
   contenders[2].full = true;
   contenders[3].needs_workspace = false;
-  race(contenders, {});
+  race(contenders, {.target_spread = 0.005});
   EXPECT_EQ(contenders[1].stopped, "slower");
   EXPECT_LT(contenders[1].samples.size(), 10);
   for (const int i : {0, 2, 3}) {
