@@ -21,7 +21,8 @@ struct DeviceInfo {
 struct DeviceTraits {
   std::int64_t alignment;
   std::int64_t guard_bytes;
-  bool fenced;  // Any access just outside an allocation faults.
+  bool fenced;                // Any access just outside an allocation faults.
+  int settling_launches = 1;  // Until its caches have forgotten another algorithm.
 };
 
 struct Region {

@@ -78,7 +78,8 @@ class HostDevice final : public Device {
  public:
   DeviceInfo info() override { return {cpu_model(), "", available_host_memory(), true}; }
   DeviceTraits traits() const override {
-    return {.alignment = 64, .guard_bytes = 4096, .fenced = true};
+    // A last-level cache that the tensors nearly fill takes that long to adapt.
+    return {.alignment = 64, .guard_bytes = 4096, .fenced = true, .settling_launches = 8};
   }
 
   Memory allocate(std::int64_t bytes) override {

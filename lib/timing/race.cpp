@@ -14,22 +14,24 @@ constexpr int kMostSamplesPerTurn = 12;
 // Samples within a turn are correlated, so a tight interval must span several turns.
 constexpr int kLeastTurns = 5;
 constexpr std::size_t kLeastSamples = 6;
+constexpr double kLeastSeconds = 1e-3;  // One hiccup of the machine can last that long.
 constexpr std::size_t kMostSamples = 1000;
+constexpr double kSettlingMicroseconds = 25'000;
 // Longer launches run mostly on caches that they have filled themselves.
 constexpr double kSelfWarmingMicroseconds = 50'000;
 
-void take_turn(Contender& contender, double typical) {
+void take_turn(Contender& contender, int turn, double typical) {
   int warm_ups = 1;
   int samples = 1;
-  if (typical > 0) {
-    samples =
-        static_cast<int>(std::clamp<double>(kTurnMicroseconds / typical, 2, kMostSamplesPerTurn));
+  if (typical > kSelfWarmingMicroseconds) {
+    warm_ups = 0;
+  } else if (turn > 1) {
     // The previous contender has displaced this one's data and code.
-    warm_ups = typical < kTurnMicroseconds ? 2 : 1;
-    if (typical > kSelfWarmingMicroseconds) {
-      warm_ups = 0;
-      samples = 1;
-    }
+    warm_ups = static_cast<int>(
+        std::clamp<double>(kSettlingMicroseconds / typical, 1, contender.settling_launches));
+    samples = static_cast<int>(std::clamp<double>(kTurnMicroseconds / typical,
+                                                  std::max(warm_ups / 2, 2), kMostSamplesPerTurn));
+    if (turn == 2) contender.samples.clear();  // The first only told how long a launch takes.
   }
   const std::vector<double> taken = contender.measure(warm_ups, samples);
   if (taken.empty()) contender.stopped = "withdrawn";
@@ -50,9 +52,9 @@ std::string reason_to_stop(const Contender& contender, const MedianEstimate& est
       estimate.relative_spread() <= options.target_spread) {
     return "converged";
   }
-  if (is_clear_loser(contender, rival)) return "slower";
   const double spent =
       std::accumulate(contender.samples.begin(), contender.samples.end(), 0.0) / 1e6;
+  if (spent >= kLeastSeconds && is_clear_loser(contender, rival)) return "slower";
   return count >= kMostSamples || (count >= kLeastSamples && spent >= options.budget_seconds)
              ? "budget"
              : "";
@@ -68,7 +70,7 @@ void race(std::vector<Contender>& contenders, const RaceOptions& options) {
     double best_without_workspace = HUGE_VAL;
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       Contender& contender = contenders[i];
-      if (running(contender)) take_turn(contender, estimates[i].median);
+      if (running(contender)) take_turn(contender, turn, estimates[i].median);
       if (contender.stopped == "withdrawn") continue;
       if (running(contender)) estimates[i] = estimate_median(contender.samples);
       best = std::min(best, estimates[i].median);

@@ -12,6 +12,7 @@ struct Contender {
   std::function<std::vector<double>(int warm_ups, int samples)> measure;
   bool full = false;  // Never stopped for being slow.
   bool needs_workspace = true;
+  int settling_launches = 1;
 
   std::vector<double> samples;
   std::string stopped;  // "converged", "slower", "budget" or "withdrawn".

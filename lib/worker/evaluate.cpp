@@ -46,9 +46,13 @@ class Evaluation {
     for (Entry& entry : entries_) {
       if (!entry.passed()) continue;
       timed.push_back(&entry);
-      contenders.push_back({.measure = measurer(checker, entry),
-                            .full = entry.is_default,
-                            .needs_workspace = entry.runner->workspace_bytes() > 0});
+      contenders.push_back(
+          {.measure = measurer(checker, entry),
+           .full = entry.is_default,
+           .needs_workspace = entry.runner->workspace_bytes() > 0,
+           .settling_launches = settings_.cache == Cache::warm
+                                    ? entry.backend->device()->traits().settling_launches
+                                    : 1});
     }
     race(contenders, settings_.race);
     for (Entry* entry : timed) subject(*entry).stage.forget_inputs();
