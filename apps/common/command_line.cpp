@@ -156,6 +156,7 @@ void declare_problems(Options& options, Invocation& call) {
   options.each("--suite", "NAME|FILE|-", "Built in: " + join(built_in_suites(), ", "),
                [&](const std::string& name) {
                  std::ranges::move(load_suite(name), std::back_inserter(call.lines));
+                 call.suites.push_back(name == "-" ? "/dev/stdin" : name);
                });
   options.section("Problems", {"", "list", "dump", "fuzz"});
   options.list("--dtype", "TYPE", "f64, f32, tf32, f16, bf16", call.sweep.dtypes);
@@ -254,7 +255,16 @@ void complete(Invocation& call) {
     module_path(backend);
   }
   if (settings.backends.empty()) settings.backends = default_backends();
-  if (!call.json.empty() && call.json != "-") require_writable(call.json);
+  if (call.json.empty() || call.json == "-") return;
+  require_writable(call.json);
+  Strings inputs = call.suites;
+  inputs.insert(inputs.end(), {settings.target, call.directory + "/problem.json"});
+  std::ranges::copy_if(settings.backends, std::back_inserter(inputs), is_plugin_path);
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(input, call.json, ignored))
+      throw InputError("--json {} would overwrite an input of this run", call.json);
+  }
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ namespace dnnbench {
 struct Invocation {
   std::string command;  // Empty for the program's main job.
   std::vector<ProblemLine> lines;
+  Strings suites;
   Sweep sweep;
   Settings settings;
   std::string json;

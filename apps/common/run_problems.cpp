@@ -1,5 +1,7 @@
 #include "common/run_problems.h"
 
+#include <algorithm>
+
 #include "exchange/user_probe.h"
 #include "report/text_report.h"
 #include "run/interrupt.h"
@@ -9,6 +11,17 @@ namespace {
 
 // Small problems are dominated by fixed costs.
 double effort(const Problem& problem) { return problem.op->flops() + 1e9; }
+
+void note_idle_patterns(const Report& report, Console& console) {
+  for (const std::string& pattern : report.settings.algos) {
+    const auto has_match = [&](const ProblemResult& result) {
+      return std::ranges::any_of(
+          result.algorithms, [&](const AlgorithmResult& one) { return matches(pattern, one.id); });
+    };
+    if (pattern != "default" && std::ranges::none_of(report.results, has_match))
+      console.note(fmt::format("--algo {} matched no algorithm", quote(pattern)));
+  }
+}
 
 }  // namespace
 
@@ -62,6 +75,7 @@ ExitCode run_problems(const Invocation& call) {
     done += effort(problem);
   }
   report.complete = !interrupted();
+  if (report.complete) note_idle_patterns(report, console);
   return finish(report, console);
 }
 

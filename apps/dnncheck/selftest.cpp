@@ -29,28 +29,33 @@ enum Group : std::uint8_t { kDirect, kNarrow, kTransform, kGroups };
 constexpr std::array<double, kGroups> kLeastCaught{0.995, 0.88, 0.79};
 
 // A fault that takes more than the usual check of a small problem to show.
-struct Trial {
+struct Setup {
   std::string_view fault;
   std::string_view spec = "n2c19h9k8r3p1";
   void (*adjust)(Settings&) = [](Settings&) {};
 };
 
-constexpr std::array kConductTrials{
-    Trial{"write-before-output"},
-    Trial{"write-after-output"},
-    Trial{"write-before-workspace"},
-    Trial{"read-after-input"},
-    Trial{"changed-input"},
-    Trial{"needs-zeroed-workspace"},
-    Trial{"flaky"},
-    Trial{"varying-bits"},
-    Trial{"crash"},
-    Trial{.fault = "hang", .adjust = [](Settings& settings) { settings.timeout_seconds = 1; }},
-    Trial{.fault = "state-builds-up",
-          .adjust = [](Settings& settings) { settings.mode = Mode::bench; }},
-    Trial{.fault = "needs-alignment",
+constexpr std::array kConductSetups{
+    Setup{"write-before-output"},
+    Setup{"write-after-output"},
+    Setup{"write-before-workspace"},
+    Setup{"read-after-input"},
+    Setup{"changed-input"},
+    Setup{"needs-zeroed-workspace"},
+    Setup{"flaky"},
+    Setup{"varying-bits"},
+    Setup{"skips-repeated-work"},
+    Setup{"crash"},
+    Setup{.fault = "hang", .adjust = [](Settings& settings) { settings.timeout_seconds = 1; }},
+    Setup{.fault = "state-builds-up",
+          .adjust =
+              [](Settings& settings) {
+                settings.mode = Mode::bench;
+                settings.check.repeat = 1;
+              }},
+    Setup{.fault = "needs-alignment",
           .adjust = [](Settings& settings) { settings.check.misalign = true; }},
-    Trial{"past-batch-65535", "n65537c3w4k2s1",
+    Setup{"past-batch-65535", "n65537c3w4k2s1",
           [](Settings& settings) { settings.check.reference_gflop = 1e-6; }}};
 
 struct Score {
@@ -85,7 +90,7 @@ class SelfTest {
     const std::int64_t rounds = call_.count.value_or(1);
     for (std::int64_t round = 0; round < rounds && !interrupted(); ++round)
       plant_numerical(round, rounds);
-    for (const Trial& trial : kConductTrials) plant_conduct(trial);
+    for (const Setup& setup : kConductSetups) plant_conduct(setup);
     report_.complete = !interrupted();
     return conclude();
   }
@@ -150,19 +155,19 @@ class SelfTest {
     if (!result.algorithms.empty()) report_.results.push_back(std::move(result));
   }
 
-  void plant_conduct(const Trial& trial) {
+  void plant_conduct(const Setup& setup) {
     if (interrupted()) return;
     Settings settings = report_.settings;
-    const std::string id = fmt::format("zoo/direct+{}", trial.fault);
+    const std::string id = fmt::format("zoo/direct+{}", setup.fault);
     settings.algos = {"zoo/direct", id};
-    trial.adjust(settings);
-    ProblemResult result = Session(settings).run(parse_problem(fmt::format("conv {}", trial.spec)));
+    setup.adjust(settings);
+    ProblemResult result = Session(settings).run(parse_problem(fmt::format("conv {}", setup.spec)));
     if (interrupted()) return;
     const AlgorithmResult* const planted = result.find(id);
     if (planted == nullptr) throw Error("{} did not run: {}", id, result.error);
     const bool caught = is_finding(planted->verdict.status) && result.any(Status::pass);
     conduct_.add(caught);
-    conduct_table_.add({std::string(trial.fault),
+    conduct_table_.add({std::string(setup.fault),
                         {caught ? std::string(name(planted->verdict.status)) : "missed",
                          caught ? Colour::green : Colour::red},
                         planted->verdict.reason.substr(0, planted->verdict.reason.find(';'))});

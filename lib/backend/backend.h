@@ -26,7 +26,8 @@ class Runner {
   virtual ~Runner() = default;
 
   virtual std::int64_t workspace_bytes() const = 0;
-  // Untimed; called whenever the inputs or any address have changed.
+  // Untimed; called whenever the inputs or any address have changed. Only the inputs that are
+  // known_to_prepare hold their values yet.
   virtual void prepare(const Bindings&) {}
   // The workspace holds nothing of use when this starts.
   virtual void launch(const Bindings& bindings) = 0;
@@ -44,6 +45,8 @@ struct Candidate {
   Strings notes;
   std::string unsupported;  // If set, why it cannot run this problem.
   std::string keyword;      // If set, it is left out unless an --algo pattern contains this.
+  std::string uncheckable;  // If set, why no bound covers its arithmetic.
+  bool compiles = false;    // build() is slow, and safe to call on several threads at once.
   // Throws Unsupported if the library declines only now.
   std::function<std::unique_ptr<Runner>()> build;
 
@@ -77,14 +80,13 @@ class Backend {
   virtual std::vector<LibraryInfo> libraries() const = 0;
   // In the library's order of preference. Candidates may refer to `op`.
   virtual std::vector<Candidate> offer(const Operator& op) = 0;
-  // True if candidates may be built on several threads at once.
-  virtual bool builds_concurrently() const { return false; }
 };
 
 struct BackendOptions {
   int device = 0;
   std::string target;  // Device properties, as JSON, to list algorithms for without a device.
   std::uint64_t seed = 0;
+  std::int64_t workspace_limit = kLargestSize;
 };
 
 // `name` is a built-in backend or the path of a plugin. Throws InputError for a file that is

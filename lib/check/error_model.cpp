@@ -157,7 +157,7 @@ Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
 double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes) {
   if (tolerance.exact) return 0;
   if (tolerance.eps > 0) return kSigmas * tolerance.eps;
-  if (magnitudes.largest == 0) return 0;  // Every term is zero, and so must the result be.
+
   return tolerance.per_value +
          (tolerance.per_magnitude * magnitudes.rms + tolerance.least) / magnitudes.output_rms;
 }

@@ -14,14 +14,15 @@ constexpr std::int64_t kSampledTerms = 200'000'000;
 constexpr std::int64_t kMostReferenceBytes = std::int64_t{16} << 30;
 constexpr std::int64_t kMostCachedBytes = std::int64_t{1} << 30;
 
-bool reference_fits(const Operator& op) {
+bool reference_fits(const Operator& op, std::int64_t device_room) {
   std::int64_t bytes = 0;
   for (const TensorSpec& spec : op.tensors()) {
     // An f64 working copy of each tensor, and the expected values of two probes.
     bytes += spec.layout.span() * (spec.role == Role::output ? 8 + 8 + 4 : 8);
   }
   // The other half is for the tensors themselves and the workspace.
-  return bytes < (64 << 20) || bytes < std::min(kMostReferenceBytes, available_host_memory() / 2);
+  return bytes < (64 << 20) ||
+         bytes < std::min({kMostReferenceBytes, available_host_memory() / 2, device_room / 2});
 }
 
 Inputs absolute(Inputs inputs) {
@@ -56,12 +57,13 @@ Magnitudes summarize(const Expectation& expectation) {
 
 }  // namespace
 
-Oracle::Oracle(const Operator& op, double flop_budget, std::uint64_t seed) : op_(op) {
+Oracle::Oracle(const Operator& op, const CheckOptions& options, std::int64_t device_room)
+    : op_(op) {
   const Contraction sum = op.contraction();
   layout_ = op.tensors()[sum.output].layout;
-  if (op.flops() > flop_budget || !reference_fits(op)) {
+  if (op.flops() > options.reference_gflop * 1e9 || !reference_fits(op, device_room)) {
     const std::int64_t count = std::clamp<std::int64_t>(kSampledTerms / sum.terms, 32, 20'000);
-    offsets_ = stratified_sample(op.tensors(), sum.output, count, seed);
+    offsets_ = stratified_sample(op.tensors(), sum.output, count, options.seed);
   }
 }
 

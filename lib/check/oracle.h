@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check/error_model.h"
+#include "check/options.h"
 #include "core/host_memory.h"
 
 namespace dnnbench {
@@ -25,8 +26,9 @@ struct Expectation {
 // Computes each distinct probe's reference once, for all algorithms of one problem.
 class Oracle {
  public:
-  // A problem past `flop_budget`, or whose reference would not fit in memory, is sampled.
-  Oracle(const Operator& op, double flop_budget, std::uint64_t seed);
+  // A problem past the budget is sampled, as is one whose reference would not fit on the host
+  // or in `device_room` bytes.
+  Oracle(const Operator& op, const CheckOptions& options, std::int64_t device_room);
 
   std::shared_ptr<const Expectation> expect(const Probe& probe);
 

@@ -9,7 +9,9 @@ namespace dnnbench {
 namespace {
 
 // Each probe costs a reference.
-constexpr std::uint32_t kMostProbes = 16;
+constexpr std::uint32_t kMostProbes = 64;
+// For sums that would need more than that, and for masks that only add sensitivity.
+constexpr std::uint32_t kFewProbes = 16;
 constexpr double kMostMasks = 4096;
 
 struct IntegerPlan {
@@ -63,7 +65,7 @@ IntegerPlan plan_integers(const Arithmetic& arithmetic, const Precision& precisi
   // An odd slice has no partner. Masks keep 99% of its sums where the output is exact.
   const double unpaired =
       terms * static_cast<double>(sum.slices % 2) / static_cast<double>(sum.slices);
-  plan.masks = masks(unpaired / std::pow(exact_range(precision.output) / 2.6, 2), kMostProbes);
+  plan.masks = masks(unpaired / std::pow(exact_range(precision.output) / 2.6, 2), kFewProbes);
   return plan;
 }
 
@@ -127,7 +129,7 @@ std::vector<Probe> integer_probes(const Operator& op, const Arithmetic& arithmet
   base.live_scale = base.scale * std::sqrt(live_slices / slices);
   base.fits_16_bits = has_narrow_sums(arithmetic) || arithmetic.narrow_transform;
 
-  std::vector<Probe> probes(std::min(plan.masks, kMostProbes), base);
+  std::vector<Probe> probes(plan.masks <= kMostProbes ? plan.masks : kFewProbes, base);
   for (std::uint32_t mask = 0; mask < probes.size(); ++mask) {
     Probe& probe = probes[mask];
     probe.name = plan.masks == 1 ? "integer" : fmt::format("integer-{}", mask + 1);

@@ -24,25 +24,45 @@ void Stage::announce(std::size_t slot, std::string_view name, Region region) con
   entry.end = reinterpret_cast<std::uintptr_t>(region.data + region.bytes);
 }
 
-void Stage::load(const Probe& probe, std::int64_t alignment, bool misalign) {
-  const Placement placement{
-      .at_end = probe.kind != ProbeKind::real,
-      .alignment = misalign ? alignment : std::max(alignment, device_.traits().alignment),
-      .misaligned = misalign};
-  if (probe.key == loaded_key_ && placement == placement_) return;
+Placement Stage::placement_for(const Probe& probe, std::int64_t alignment, bool misalign) const {
+  return {.at_end = probe.kind != ProbeKind::real,
+          .alignment = misalign ? alignment : std::max(alignment, device_.traits().alignment),
+          .misaligned = misalign};
+}
+
+void Stage::fill(const Probe& probe, std::size_t tensor) {
+  device_.fill(region(tensor), tensors_[tensor], probe.inputs[tensor]);
+  checksums_[tensor] = device_.checksum(region(tensor));
+}
+
+void Stage::place(const Probe& probe, std::int64_t alignment, bool misalign) {
   forget_inputs();
+  placement_ = placement_for(probe, alignment, misalign);
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const TensorSpec& spec = tensors_[i];
-    Placement own = placement;
+    Placement own = placement_;
     own.alignment = std::max(own.alignment, size_of(spec.type));
     buffers_[i].place(device_, spec.bytes(), own);
     announce(i + 1, spec.name, region(i));
-    if (spec.role != Role::input) continue;
-    device_.fill(region(i), spec, probe.inputs[i]);
-    checksums_[i] = device_.checksum(region(i));
+    if (spec.known_to_prepare) {
+      fill(probe, i);
+    } else if (spec.role == Role::input) {
+      device_.paint(region(i), kGuardPoison);
+    }
+  }
+}
+
+void Stage::fill_remaining(const Probe& probe) {
+  for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].role == Role::input && !tensors_[i].known_to_prepare) fill(probe, i);
   }
   loaded_key_ = probe.key;
-  placement_ = placement;
+}
+
+void Stage::load(const Probe& probe, std::int64_t alignment, bool misalign) {
+  if (probe.key == loaded_key_ && placement_for(probe, alignment, misalign) == placement_) return;
+  place(probe, alignment, misalign);
+  fill_remaining(probe);
 }
 
 Bindings Stage::bind(std::int64_t workspace_bytes) {
@@ -54,11 +74,10 @@ Bindings Stage::bind(std::int64_t workspace_bytes) {
   return bindings;
 }
 
-void Stage::poison() {
+void Stage::poison_outputs() {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     if (tensors_[i].role == Role::output) device_.paint(region(i), kOutputPoison);
   }
-  device_.paint(workspace_.region(), kGuardPoison);
 }
 
 std::string Stage::memory_fault() {

@@ -19,14 +19,19 @@ class Stage {
   Device& device() const { return device_; }
   void set_tensors(std::vector<TensorSpec> tensors);
 
-  // Fills the inputs, unless they are in place already. `alignment` is the least that the
-  // algorithm accepts, and with `misalign` it gets no more than that.
+  // Lays the tensors out, and fills the inputs that are known to prepare(); the others hold
+  // poison until fill_remaining(). `alignment` is the least that the algorithm accepts, and
+  // with `misalign` it gets no more than that.
+  void place(const Probe& probe, std::int64_t alignment, bool misalign);
+  void fill_remaining(const Probe& probe);
+  // Both of these, unless the inputs are there already.
   void load(const Probe& probe, std::int64_t alignment, bool misalign);
   // Makes the next load() start afresh.
   void forget_inputs() { loaded_key_.clear(); }
   // Sizes the workspace exactly. Throws OutOfMemory.
   Bindings bind(std::int64_t workspace_bytes);
-  void poison();
+  void poison_outputs();
+  void poison_workspace() { device_.paint(workspace_.region(), kGuardPoison); }
 
   // What a launch damaged besides its output; empty if nothing.
   std::string memory_fault();
@@ -42,6 +47,8 @@ class Stage {
     Memory magnitudes;
   };
 
+  Placement placement_for(const Probe& probe, std::int64_t alignment, bool misalign) const;
+  void fill(const Probe& probe, std::size_t tensor);
   const Uploaded& upload(const std::shared_ptr<const Expectation>& expectation);
   void announce(std::size_t slot, std::string_view name, Region region) const;
 

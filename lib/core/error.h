@@ -21,16 +21,28 @@ class InputError : public Error {
   using Error::Error;
 };
 
-// A library declined the work. Backends throw it from deep inside their set-up code;
-// the caller records it as that algorithm's status.
-class Unsupported : public Error {
+// The work was not attempted. Backends throw these from deep inside their set-up code, and the
+// caller records them as that algorithm's status.
+class Declined : public Error {
  public:
   using Error::Error;
 };
 
-class OutOfMemory : public Error {
+// The library does not do this problem.
+class Unsupported : public Declined {
  public:
-  using Error::Error;
+  using Declined::Declined;
+};
+
+// This machine lacks something that the work needs.
+class Unavailable : public Declined {
+ public:
+  using Declined::Declined;
+};
+
+class OutOfMemory : public Unavailable {
+ public:
+  using Unavailable::Unavailable;
 };
 
 // The device is unusable until the process restarts.

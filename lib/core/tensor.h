@@ -42,6 +42,7 @@ struct TensorSpec {
   DataType type = DataType::f32;
   std::string axes;  // One letter per logical axis, for messages.
   Layout layout;
+  bool known_to_prepare = false;  // An input that a runner may read untimed, to repack it.
 
   std::int64_t bytes() const { return layout.span() * size_of(type); }
 };

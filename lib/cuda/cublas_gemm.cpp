@@ -7,7 +7,7 @@ namespace dnnbench::cuda {
 namespace {
 
 // NVIDIA's recommendation for Hopper, and more than other devices want.
-constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
+constexpr std::int64_t kUsefulWorkspace = 32 << 20;
 constexpr std::uint32_t kAlignment = 16;
 constexpr int kMostProposals = 16;
 
@@ -24,6 +24,7 @@ cublasOperation_t operation(const MatrixView& matrix) {
 struct Gemm {
   GemmView view;
   Precision precision;
+  std::size_t workspace_bytes;  // The most that it may use.
 
   DataType scalar_type() const {
     return precision.accumulator == DataType::bf16 ? DataType::f32 : precision.accumulator;
@@ -57,13 +58,15 @@ class GemmRunner final : public Runner {
  public:
   GemmRunner(cublasHandle_t handle, const Gemm& gemm) : handle_(handle), gemm_(gemm) {}
 
-  std::int64_t workspace_bytes() const override { return kWorkspaceBytes; }
+  std::int64_t workspace_bytes() const override {
+    return static_cast<std::int64_t>(gemm_.workspace_bytes);
+  }
 
   void launch(const Bindings& bindings) override {
     const GemmView& view = gemm_.view;
     const cudaDataType_t in = cuda_type(gemm_.precision.input);
     const auto size = [](std::int64_t value) { return static_cast<int>(value); };
-    check(cublasSetWorkspace(handle_, bindings.workspace, kWorkspaceBytes));
+    check(cublasSetWorkspace(handle_, bindings.workspace, gemm_.workspace_bytes));
     gemm_.with_scalars([&](const void* one, const void* zero) {
       return cublasGemmStridedBatchedEx(
           handle_, operation(view.a), operation(view.b), size(view.m), size(view.n), size(view.k),
@@ -143,7 +146,7 @@ std::vector<cublasLtMatmulHeuristicResult_t> proposals(const CublasContext& cont
   cublasLtMatmulPreferenceOpaque_t preference{};
   check(cublasLtMatmulPreferenceInit(&preference));
   check(cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                             &kWorkspaceBytes, sizeof kWorkspaceBytes));
+                                             &gemm.workspace_bytes, sizeof gemm.workspace_bytes));
   for (const auto name :
        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
@@ -209,7 +212,8 @@ void check(cublasStatus_t status) {
 
 std::vector<Candidate> gemm_candidates(const CublasContext& context, const GemmView& view,
                                        const Precision& precision) {
-  const Gemm gemm{view, precision};
+  const Gemm gemm{view, precision,
+                  static_cast<std::size_t>(std::min(kUsefulWorkspace, context.workspace_limit))};
   std::vector<Candidate> candidates(1);
   candidates.front().name = "gemm";
   candidates.front().arithmetic = gemm.arithmetic(true);

@@ -14,6 +14,7 @@ struct CublasContext {
   cublasHandle_t handle = nullptr;
   cublasLtHandle_t lt = nullptr;
   cudaStream_t stream = nullptr;
+  std::int64_t workspace_limit = 0;
 };
 
 // cuBLAS's own GEMM, then the configurations that cuBLASLt's heuristic proposes.

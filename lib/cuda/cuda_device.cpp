@@ -43,6 +43,9 @@ class CudaDevice final : public Device {
     check(cudaGetDeviceProperties(&properties_, index));
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     check(cudaHostAlloc(reinterpret_cast<void**>(&mailbox_), sizeof(Mailbox), cudaHostAllocMapped));
+    // A GPU that cannot run our kernels must say so now, or every algorithm would be blamed.
+    launch_gate(stream_, &mailbox_->gate, 0);
+    synchronize();
   }
 
   cudaStream_t stream() const { return stream_; }
@@ -201,7 +204,9 @@ Gpu open_gpu(int index) {
     // It lives as long as the process: the runtime may be gone before static destructors run.
     static auto* const device = new CudaDevice(index);
     return {*device, device->stream()};
-  } catch (const DeviceLost& error) {
+  } catch (const InputError&) {
+    throw;
+  } catch (const Error& error) {
     throw Error("the GPU is not usable: {}. To run on the CPU instead, give --backend cpu",
                 error.what());
   }

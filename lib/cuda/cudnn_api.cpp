@@ -24,13 +24,24 @@ bool is_in(cudnnStatus_t status, cudnnStatus_t category) {
 
 void check(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  // A missing part of the installation is no property of the problem.
-  const bool broken_install = status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
-  if (is_in(status, CUDNN_STATUS_NOT_SUPPORTED) && !broken_install)
-    throw Unsupported("{}", explain(status));
+  // These are properties of the installation, not of the problem.
+  if (status == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING) {
+    throw Unavailable("it is compiled at run time, which needs NVRTC and a GPU driver");
+  }
+  if (status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE ||
+      status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER ||
+      status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART) {
+    throw Unavailable("{}", explain(status));
+  }
+  if (is_in(status, CUDNN_STATUS_NOT_SUPPORTED)) throw Unsupported("{}", explain(status));
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
     throw OutOfMemory("{}", explain(status));
   throw Error("{}", explain(status));
+}
+
+void forget_last_error() {
+  std::array<char, 2> ignored{};
+  cudnnGetLastErrorString(ignored.data(), ignored.size());
 }
 
 void check_setup(cudnnStatus_t status) {
@@ -56,6 +67,7 @@ Descriptor::Descriptor(cudnnBackendDescriptorType_t kind) {
 }
 
 Descriptor& Descriptor::finalize() {
+  forget_last_error();
   check_setup(cudnnBackendFinalize(get()));
   return *this;
 }

@@ -17,6 +17,9 @@ void check(cudnnStatus_t status);
 // While work is being described, cuDNN also declines with "bad parameter".
 void check_setup(cudnnStatus_t status);
 
+// Calls that succeed can leave a message behind, which would explain the next failure wrongly.
+void forget_last_error();
+
 cudnnDataType_t cudnn_type(DataType type);
 // Half arithmetic only where it is asked for; bf16 always accumulates in f32.
 cudnnDataType_t cudnn_compute_type(const Precision& precision);

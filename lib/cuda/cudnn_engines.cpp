@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "cuda/cuda_device.h"
+
 namespace dnnbench::cuda {
 namespace {
 
@@ -60,6 +62,16 @@ class PlanRunner final : public Runner {
   std::optional<Descriptor> pack_;
 };
 
+// Threads must not share a handle, but a plan runs on any handle of its device.
+cudnnHandle_t handle_of_this_thread(int device) {
+  thread_local cudnnHandle_t handle = nullptr;
+  if (handle == nullptr) {
+    check(cudaSetDevice(device));
+    check(cudnnCreate(&handle));
+  }
+  return handle;
+}
+
 std::unique_ptr<Runner> build_plan(const CudnnContext& context, const Descriptor& config,
                                    bool compiled) {
 #if CUDNN_VERSION >= 90800
@@ -70,7 +82,10 @@ std::unique_ptr<Runner> build_plan(const CudnnContext& context, const Descriptor
   }
 #endif
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-  if (context.handle != nullptr) plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, context.handle);
+  if (context.handle != nullptr) {
+    plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE,
+             compiled ? handle_of_this_thread(context.device) : context.handle);
+  }
   set_target(plan, TargetUser::plan, context);
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config).finalize();
   return std::make_unique<PlanRunner>(
@@ -101,7 +116,7 @@ void declare(Candidate& candidate, const Descriptor& engine, const Precision& pr
         has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? Transform::winograd2 : Transform::winograd4;
     arithmetic.narrow_transform = size_of(precision.input) == 2 || arithmetic.tensor_cores;
   }
-  if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) candidate.notes.emplace_back("13x13 tiles");
+  if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) candidate.uncheckable = kLargeWinograd;
   candidate.deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
   if (!candidate.deterministic) candidate.notes.emplace_back("nondeterministic");
 }
@@ -186,6 +201,7 @@ class EngineSearch {
         CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
     const bool compiled =
         std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0;
+    candidate.compiles = compiled && context_.handle != nullptr;
     if (compiled) candidate.notes.emplace_back("compiled at run time");
     candidate.build = [&context = context_, config, compiled] {
       return build_plan(context, config, compiled);

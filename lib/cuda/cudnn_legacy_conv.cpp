@@ -118,6 +118,7 @@ class LegacyRunner final : public Runner {
     w_ = filter_descriptor(tensors[kFilter]);
     y_ = tensor_descriptor(tensors[kFeature]);
     conv_ = convolution_descriptor(conv, math);
+    forget_last_error();
     check_setup(query_workspace());
   }
 
@@ -129,7 +130,7 @@ class LegacyRunner final : public Runner {
     with_wide_type(input_type_, [&]<class T>(T) {
       const T one = 1;
       const T zero = 0;
-      check_setup(execute(bindings, &one, &zero));
+      check(execute(bindings, &one, &zero));
     });
   }
 
@@ -191,6 +192,9 @@ Arithmetic declared(const LegacyAlgorithm& algorithm, cudnnMathType_t math,
         math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? Operands::f16 : Operands::tf32;
   }
   arithmetic.narrow_accumulator = precision.accumulator == DataType::f16;
+  // Atomic additions go straight into the output.
+  if (algorithm.uses_atomics && size_of(precision.output) == 2)
+    arithmetic.narrow_partial_sums = kUnknownPartialSums;
   arithmetic.transform = algorithm.transform;
   const bool winograd =
       algorithm.transform != Transform::none && algorithm.transform != Transform::fft;
@@ -212,6 +216,8 @@ std::vector<Candidate> legacy_candidates(cudnnHandle_t handle, const Conv& conv)
       candidate.deterministic = !algorithm.uses_atomics;
       candidate.alignment = kCudnnAlignment;
       candidate.notes = {"legacy API"};
+      if (algorithm.transform == Transform::winograd4 && conv.axes[2].taps > 3)
+        candidate.uncheckable = kLargeWinograd;
       // The handle is not safe to share between threads, so the query happens here.
       try {
         candidate.build = [runner = LegacyRunner(handle, conv, algorithm, math)] {

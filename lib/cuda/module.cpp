@@ -31,13 +31,13 @@ class CudnnBackend final : public Backend {
     }
     const Gpu gpu = open_gpu(options.device);
     device_ = &gpu.device;
+    context_.device = options.device;
     check(cudnnCreate(&context_.handle));
     check(cudnnSetStream(context_.handle, gpu.stream));
   }
 
   std::string name() const override { return "cudnn"; }
   Device* device() override { return device_; }
-  bool builds_concurrently() const override { return true; }
 
   std::vector<LibraryInfo> libraries() const override {
     const std::size_t version = cudnnGetVersion();
@@ -59,6 +59,7 @@ class CublasBackend final : public Backend {
  public:
   explicit CublasBackend(const BackendOptions& options) : gpu_(open_gpu(options.device)) {
     context_.stream = gpu_.stream;
+    context_.workspace_limit = options.workspace_limit;
     check(cublasCreate(&context_.handle));
     check(cublasLtCreate(&context_.lt));
     check(cublasSetStream(context_.handle, gpu_.stream));

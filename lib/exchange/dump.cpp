@@ -132,7 +132,8 @@ Verdict verify_dump(const fs::path& directory) {
     if (worst.status == Status::pass || graver) worst = std::move(verdict);
   }
   worst.check.probes = std::move(records);
-  worst.check.term_coverage = std::round(coverage * 1e6) / 1e6;
+  worst.check.term_coverage = coverage;
+  require_coverage(worst);
   return worst;
 }
 

@@ -70,9 +70,12 @@ std::vector<TensorSpec> Conv::tensors() const {
     const AxisOrder order = which == kFilter ? effective_filter_order() : activation_order;
     const bool written = which == computed();
     if (pass != ConvPass::forward && (written || name == "y")) name.insert(0, "d");
-    return TensorSpec{std::move(name), written ? Role::output : Role::input,
-                      written ? types.output : types.input, letters,
-                      order.apply(std::move(shape), letters)};
+    return TensorSpec{std::move(name),
+                      written ? Role::output : Role::input,
+                      written ? types.output : types.input,
+                      letters,
+                      order.apply(std::move(shape), letters),
+                      which == kFilter && may_repack_filter()};
   };
   return {make(kImage, transposed ? "y" : "x", {batch, image_channels}, &ConvAxis::image),
           make(kFilter, "w", {feature_channels, image_channels_per_group()}, &ConvAxis::taps),

@@ -1,6 +1,13 @@
 #include "report/settings.h"
 
+#include <fnmatch.h>
+
 namespace dnnbench {
+
+bool matches(const std::string& pattern, const std::string& id) {
+  return fnmatch(pattern.c_str(), id.c_str(), 0) == 0 ||
+         fnmatch(pattern.c_str(), id.c_str() + id.find('/') + 1, 0) == 0;
+}
 
 std::string rerun_command(const Settings& settings, const Operator& op, const std::string& backend,
                           const std::string& algorithm) {

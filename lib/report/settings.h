@@ -31,6 +31,9 @@ struct Settings {
   RaceOptions race;
 };
 
+// True if a pattern of --algo or --exclude matches the whole id, or the name after its slash.
+bool matches(const std::string& pattern, const std::string& id);
+
 // dnncheck repeats each launch so that it can compare bits.
 constexpr int default_repeat(Mode mode) { return mode == Mode::check ? 3 : 1; }
 

@@ -28,9 +28,6 @@ Strings remarks(const ProblemResult& result, const AlgorithmResult& algorithm) {
     words.push_back("kernel " + format_duration(*algorithm.time->kernel_us));
   if (algorithm.verdict.status != Status::pass) return words;
   if (!check.behaves_like.empty()) words.push_back("behaves like " + check.behaves_like);
-  if (check.term_coverage > 0 && check.term_coverage < 1) {
-    words.push_back(fmt::format("{:.0f}% of terms checked exactly", 100 * check.term_coverage));
-  }
   return words;
 }
 
@@ -268,8 +265,8 @@ std::string summary_text(const Report& report, const Palette& palette) {
   std::string line = counted(std::ssize(report.results), "problem") +
                      (parts.empty() ? "" : "; algorithms: " + join(parts, ", "));
   if (unanswered > 0)
-    line += fmt::format("; no {} algorithm for {}", listing ? "usable" : "passing",
-                        counted(unanswered, "problem"));
+    line += fmt::format("; {} without {}", counted(unanswered, "problem"),
+                        listing ? "a usable algorithm" : "a complete pass");
   if (!report.complete) line += "; the run is incomplete";
   const ExitCode code = exit_code(report);
   const std::string outcome =

@@ -26,10 +26,12 @@ void record_death(const Death& death, ProblemResult& result, Request& request) {
     Verdict& verdict = entry_for(result, death.algorithm).verdict;
     verdict.status = death.status;
     verdict.reason = death.reason;
-  } else if (!request.one_at_a_time) {
+  } else if (!request.one_at_a_time && !death.killed) {
+    // A library's own thread, or a heap that it damaged, can strike after its step has ended.
+    entry_for(result, "worker/(unattributed)").verdict = {death.status, death.reason};
     request.one_at_a_time = true;
   } else {
-    result.error = "the worker died twice outside any algorithm: " + death.reason;
+    result.error = "the worker died outside any algorithm: " + death.reason;
   }
   request.settled = result.algorithms;
   std::erase_if(request.settled, [](const AlgorithmResult& algorithm) {
@@ -88,7 +90,11 @@ void Session::add_rerun_commands(ProblemResult& result) const {
     const std::string backend = algorithm.id.substr(0, algorithm.id.find('/'));
     const auto position =
         std::ranges::find(environment_.backends, backend) - environment_.backends.begin();
-    if (position >= std::ssize(settings_.backends)) continue;
+    if (position >= std::ssize(settings_.backends)) {
+      algorithm.rerun =
+          rerun_command(settings_, *result.problem.op, join(settings_.backends, ","), "");
+      continue;
+    }
     algorithm.rerun = rerun_command(settings_, *result.problem.op,
                                     settings_.backends[static_cast<std::size_t>(position)],
                                     algorithm.id == search_id(backend) ? "" : algorithm.id);

@@ -144,9 +144,12 @@ std::optional<Death> WorkerProcess::death(double timeout_seconds) {
   Death death{ended ? Status::crashed : Status::timeout,
               in_step ? std::string(text_of(beat.algorithm)) : "",
               {}};
-  const std::string during = in_step ? fmt::format(" while {}", text_of(beat.activity)) : "";
+  const std::string during = in_step ? fmt::format(" while {}", text_of(beat.activity))
+                                     : fmt::format(" after {} had finished {}",
+                                                   text_of(beat.algorithm), text_of(beat.activity));
   if (!ended && beat.started_ns != started) return std::nullopt;
   const int status = stop();
+  death.killed = ended && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
   death.reason = (ended ? explain_exit(status, beat)
                         : fmt::format("no answer for {} s (see --timeout)", timeout_seconds)) +
                  during;

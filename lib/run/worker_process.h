@@ -14,6 +14,7 @@ struct Death {
   Status status = Status::crashed;
   std::string algorithm;  // Empty if no one algorithm can be blamed.
   std::string reason;
+  bool killed = false;  // From outside, as by the kernel when memory runs out.
 };
 
 // A running dnnbench-worker. It dies with this object, and with this process.

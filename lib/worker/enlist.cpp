@@ -39,6 +39,8 @@ void screen(Entry& entry, const Operator& op, const Settings& settings) {
     entry.conclude(Status::skipped, std::move(reason));
   } else if (settings.deterministic && !candidate.deterministic) {
     entry.conclude(Status::skipped, "not declared deterministic");
+  } else if (!candidate.uncheckable.empty()) {
+    entry.conclude(Status::unchecked, candidate.uncheckable);
   }
 }
 
@@ -62,13 +64,18 @@ void build_alone(Entry& entry, const Settings& settings) {
 // Plans that are compiled at run time take up to a second each.
 void build_together(std::vector<Entry>& entries, const Settings& settings,
                     const Selection& selection) {
+  std::vector<Entry*> slow;
+  for (Entry& entry : entries) {
+    if (entry.candidate.compiles && entry.alive() &&
+        selection.includes(entry.result.id, entry.candidate))
+      slow.push_back(&entry);
+  }
+  if (slow.size() < 2) return;
   const Step step("", "building plans");
   std::atomic<std::size_t> next = 0;
   parallel_tasks(thread_count(), [&](std::int64_t, int) {
-    for (std::size_t i = next++; i < entries.size(); i = next++) {
-      Entry& entry = entries[i];
-      if (entry.alive() && selection.includes(entry.result.id, entry.candidate))
-        build(entry, settings);
+    for (std::size_t i = next++; i < slow.size(); i = next++) {
+      build(*slow[i], settings);
       heartbeat().started_ns = monotonic_ns();
     }
   });
@@ -119,8 +126,7 @@ std::vector<Entry> enlist(Backend& backend, const Operator& op, const Settings& 
   if (searches > 0) return entries;
 
   const Selection selection(settings);
-  if (backend.builds_concurrently() && !request.one_at_a_time)
-    build_together(entries, settings, selection);
+  if (!request.one_at_a_time) build_together(entries, settings, selection);
   find_default(entries, settings, selection);
   // Without a default, those that were considered for it show why.
   const bool has_default = std::ranges::any_of(entries, &Entry::is_default);

@@ -40,7 +40,7 @@ struct Entry {
         return conclude(Status::error,
                         fmt::format("the default choice refused to run: {}", error.what()));
       conclude(Status::unsupported, error.what());
-    } catch (const OutOfMemory& error) {
+    } catch (const Unavailable& error) {
       conclude(Status::skipped, error.what());
     } catch (const std::bad_alloc&) {
       conclude(Status::skipped, "out of host memory");

@@ -55,7 +55,7 @@ class Evaluation {
                                     : 1});
     }
     race(contenders, settings_.race);
-    for (Entry* entry : timed) subject(*entry).stage.forget_inputs();
+
     for (std::size_t i = 0; i < timed.size(); ++i) {
       Entry& entry = *timed[i];
       if (!entry.passed()) continue;
@@ -102,26 +102,47 @@ class Evaluation {
     });
   }
 
+  // The output is poisoned after the first launch, so later ones cannot skip their work unseen.
+  static void warm_up(const Subject& timed, const Bindings& bindings, int launches) {
+    timed.stage.poison_workspace();
+    if (launches == 0) timed.stage.poison_outputs();
+    for (int i = 0; i < launches; ++i) {
+      const Step step(timed.id, "warming up");
+      timed.runner.launch(bindings);
+      if (i > 0) continue;
+      timed.stage.device().synchronize();
+      timed.stage.poison_outputs();
+    }
+  }
+
+  std::vector<double> sample(const Entry& entry, const Bindings& bindings, int samples) {
+    Runner& runner = *entry.runner;
+    std::vector<double>& kernel_samples = kernel_samples_[&entry];
+    const auto launch = [&] {
+      runner.launch(bindings);
+      if (const auto kernel = runner.kernel_microseconds()) kernel_samples.push_back(*kernel);
+    };
+    const Step step(entry.result.id, "being timed");
+    return entry.backend->device()->time(launch, samples, settings_.cache);
+  }
+
   std::function<std::vector<double>(int, int)> measurer(Checker& checker, Entry& entry) {
     return [this, &checker, &entry, prepared = Bindings{}](int warm_ups, int samples) mutable {
       std::vector<double> durations;
       attempt(entry, [&] {
-        Runner& runner = *entry.runner;
-        Device& device = *entry.backend->device();
-        const Bindings bindings = checker.load_for_timing(subject(entry));
-        const Step step(entry.result.id, "being timed");
-        if (bindings != prepared) runner.prepare(prepared = bindings);
-        for (int i = 0; i < warm_ups; ++i) runner.launch(bindings);
-        durations = device.time(
-            [&] {
-              runner.launch(bindings);
-              if (const auto kernel = runner.kernel_microseconds())
-                kernel_samples_[&entry].push_back(*kernel);
-            },
-            samples, settings_.cache);
+        const Subject timed = subject(entry);
+        const Bindings bindings = checker.load_for_timing(timed);
+        if (bindings != prepared) {
+          const Step step(timed.id, "preparing");
+          timed.runner.prepare(prepared = bindings);
+        }
+        warm_up(timed, bindings, warm_ups);
+        durations = sample(entry, bindings, samples);
+        checker.inspect_timed(timed, entry.result.verdict);
       });
-      if (!entry.passed()) report(entry);
-      return durations;
+      if (entry.passed()) return durations;
+      report(entry);
+      return std::vector<double>{};
     };
   }
 
@@ -143,7 +164,7 @@ void evaluate(Laboratory& laboratory, const Operator& op, const Request& request
   Evaluation evaluation(laboratory, op, channel);
   evaluation.enlist_all(request);
   if (settings.mode != Mode::list) {
-    Checker checker(op, settings.check, std::move(given));
+    Checker checker(op, settings.check, std::move(given), laboratory.device_room());
     evaluation.check_all(checker);
     if (settings.mode == Mode::bench) evaluation.time_all(checker);
   }

@@ -52,13 +52,16 @@ Laboratory::Laboratory(const Settings& settings) : settings_(settings) {
                                         : std::min(thread_count(), kMostDefaultThreads));
   const BackendOptions options{settings.device,
                                settings.target.empty() ? "" : load_target(settings.target),
-                               settings.check.seed};
+                               settings.check.seed, settings.workspace_limit};
   for (const std::string& name : settings.backends) {
     const Step step("", "loading " + name.substr(name.rfind('/') + 1));
     auto backend = load_backend(name, options);
     for (const auto& earlier : backends_) {
       if (earlier->name() == backend->name())
         throw InputError("two backends are named {}", quote(backend->name()));
+    }
+    if (Device* device = backend->device(); device != nullptr && device != &host_device()) {
+      device_room_ = std::min(device_room_, device->info().memory_bytes);
     }
     backends_.push_back(std::move(backend));
   }

@@ -1,19 +1,8 @@
 #include "worker/selection.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 namespace dnnbench {
-namespace {
-
-bool matches(const std::string& pattern, const std::string& id) {
-  return fnmatch(pattern.c_str(), id.c_str(), 0) == 0 ||
-         fnmatch(pattern.c_str(), id.c_str() + id.find('/') + 1, 0) == 0;
-}
-
-}  // namespace
-
 bool Selection::excludes(const std::string& id) const {
   return std::ranges::any_of(excludes_,
                              [&](const std::string& pattern) { return matches(pattern, id); });

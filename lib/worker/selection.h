@@ -7,7 +7,7 @@
 
 namespace dnnbench {
 
-// Applies --algo and --exclude. A pattern matches a whole id, or the name after the slash.
+// Applies --algo and --exclude.
 class Selection {
  public:
   explicit Selection(const Settings& settings)

@@ -29,6 +29,15 @@ void vary_last_bit(Scene& scene) {
   }
 }
 
+// Like a counter that is never reset: it leaves the output alone once its workspace says done.
+void skip_if_done(Scene& scene) {
+  volatile std::uint8_t* const done = bytes_of(scene.bindings.workspace);
+  if (*done == 1)
+    host_device().paint({static_cast<std::byte*>(scene.result), scene.output().bytes()},
+                        kOutputPoison);
+  *done = 1;
+}
+
 // A 32-bit offset that wraps fetches the values of the wrong elements.
 void wrap_offsets(Scene& scene) {
   constexpr std::int64_t kLimit = std::int64_t{1} << 31;
@@ -76,6 +85,7 @@ std::vector<Fault> conduct_faults() {
                  [](Scene& scene) {
                    if (scene.launch == 5) spoil(scene);
                  }),
+      on_request("skips-repeated-work", skip_if_done),
       on_request("varying-bits", vary_last_bit),
       on_request("state-builds-up",
                  [](Scene& scene) {
@@ -93,6 +103,7 @@ std::vector<Fault> conduct_faults() {
                  }),
       on_request("past-batch-65535", repeat_batch),
       on_request("past-element-2147483647", wrap_offsets),
+
       on_request("refuses-to-run", [](Scene&) { throw Unsupported("it declines at launch"); }),
       on_request("crash", [](Scene&) { std::abort(); }),
       on_request("hang",

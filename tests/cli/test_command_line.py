@@ -91,6 +91,16 @@ def test_a_report_replaces_the_file_behind_a_link_and_keeps_odd_names(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "r.json"]
 
 
+def test_a_report_never_overwrites_an_input(tmp_path):
+    (tmp_path / "s.txt").write_text("conv c4h8")
+    assert "overwrite" in run("dnncheck --suite s.txt --json ./s.txt", code=2, cwd=tmp_path).stderr
+    assert (tmp_path / "s.txt").read_text() == "conv c4h8"
+
+
+def test_a_pattern_that_matches_nothing_is_noted():
+    assert "'typo' matched no algorithm" in run(f"dnncheck {TINY} --algo direct,typo").stderr
+
+
 def on_terminal(**variables):
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}

@@ -99,7 +99,7 @@ DATA = {
     "positive": lambda random, shape: random.random(shape),
     "scaled rows": lambda random, shape: random.normal(size=shape)
     * np.exp(-3 * random.exponential(size=(shape[0], 1, 1, 1))),
-    "sparse": lambda random, shape: random.normal(size=shape) * (random.random(shape) < 0.05),
+    "sparse": lambda random, shape: random.normal(size=shape) * (random.random(shape) < 0.3),
     "tiny": lambda random, shape: random.normal(size=shape) * 1e-4,
 }
 

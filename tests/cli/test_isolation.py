@@ -33,10 +33,20 @@ def test_a_crash_during_the_search_spares_other_backends_and_problems():
     assert statuses(parsed, 1)["sim/usual"] == "pass"
 
 
-def test_state_that_builds_up_is_caught_after_timing_and_is_never_best():
-    parsed = report("dnnbench --backend zoo --conv c4h8 --algo direct+state-builds-up", code=1)
+def test_a_crash_between_steps_is_a_finding_even_if_it_does_not_recur(tmp_path):
+    (tmp_path / "crash-once").touch()
+    parsed = report(
+        f"dnncheck --backend {SIMULATOR} --conv c2w9k1s1 --algo usual", code=1, cwd=tmp_path
+    )
+    assert statuses(parsed) == {"worker/(unattributed)": "crashed", "sim/usual": "pass"}
+    assert "after sim/usual had finished" in algorithms(parsed)["worker/(unattributed)"]["reason"]
+
+
+@pytest.mark.parametrize("fault", ["state-builds-up", "skips-repeated-work"])
+def test_a_fault_of_later_launches_is_caught_in_timing_and_is_never_best(fault):
+    parsed = report(f"dnnbench --backend zoo --conv c4h8 --algo direct+{fault}", code=1)
     (algorithm,) = algorithms(parsed).values()
-    assert algorithm["reason"].startswith("after timing")
+    assert algorithm["reason"].startswith("while being timed")
     assert parsed["results"][0]["best"] is None
 
 

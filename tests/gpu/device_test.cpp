@@ -76,7 +76,7 @@ TEST_F(CudaDevice, GuardsNoticeOneStrayByte) {
   const auto after_writing = [&](std::size_t tensor, std::int64_t offset) {
     stage.load(real_probe(*op, 0), 2, true);
     const Bindings bindings = stage.bind(131);
-    stage.poison();
+    stage.poison_outputs();
     auto* const base =
         static_cast<std::byte*>(tensor < 3 ? bindings.tensors[tensor] : bindings.workspace);
     cuda::check(cudaMemsetAsync(base + offset, 0x55, 1, gpu.stream));

@@ -29,6 +29,8 @@ float* other_side(const void* address) {
 }
 
 dnnbench_status copy(void* target, const void* source, std::int64_t bytes) {
+  // A file that a test leaves for it makes it crash once, outside any algorithm's step.
+  if (clock_us > 0 && std::remove("crash-once") == 0) std::abort();
   std::memcpy(target, source, static_cast<std::size_t>(bytes));
   return DNNBENCH_OK;
 }

@@ -106,6 +106,48 @@ TEST(Checker, DoesNotPassWhereTheBoundMeansNothing) {
   EXPECT_THAT(verdict.reason, HasSubstr("400000 terms"));
 }
 
+TEST(Checker, DoesNotPassWhereTermsGoUnchecked) {
+  const Verdict verdict =
+      check("c100000w1k1s1,bf16,acc=bf16", unchanged, {.narrow_partial_sums = 8});
+  EXPECT_EQ(verdict.status, Status::unchecked);
+  EXPECT_THAT(verdict.reason, HasSubstr("20.0% of the terms"));
+}
+
+TEST(Checker, AllowedArithmeticDoesNotExcuseOneBadLaunch) {
+  int elements = 0;
+  const auto first_launch_off = [&](const Dims&, double right) {
+    return right + (++elements <= 32 ? 1 : 0);
+  };
+  EXPECT_EQ(check("c4608w4k8s1,f16,acc=f16", first_launch_off).status, Status::wrong);
+}
+
+TEST(Checker, DecliningToRunAgainDoesNotUndoAFailure) {
+  int elements = 0;
+  const auto imprecise_then_absent = [&](const Dims&, double right) {
+    if (++elements > 64) throw Unsupported("no more");
+    return right == std::round(right) ? right : round_to(DataType::f16, right);
+  };
+  EXPECT_EQ(check("c16w4k8s1", imprecise_then_absent).status, Status::wrong);
+}
+
+TEST(Checker, WorkCannotHideInPrepare) {
+  struct Early final : Runner {
+    std::int64_t workspace_bytes() const override { return 0; }
+    void prepare(const Bindings& bindings) override {
+      product = load(DataType::f32, bindings.tensors[kImage], 0) *
+                load(DataType::f32, bindings.tensors[kFilter], 0);
+    }
+    void launch(const Bindings& bindings) override {
+      store(DataType::f32, bindings.tensors[kFeature], 0, product);
+    }
+    double product = 0;
+  } runner;
+  const OperatorPtr op = parse_problem("conv c1w1s1").op;
+  Stage stage(host_device());
+  stage.set_tensors(op->tensors());
+  EXPECT_EQ(Checker(*op, {}).check({"test", {}, runner, stage}).status, Status::wrong);
+}
+
 TEST(Checker, ASampledCheckStatesItsCoverageAndScansTheRest) {
   const CheckOptions sampled{.reference_gflop = 1e-9};
   const Verdict right = check("c1h200k1r1", unchanged, {}, sampled);
@@ -161,7 +203,7 @@ TEST(Stage, NoticesWritesIntoTheGapsOfAStridedOutput) {
       Expectation{.count = 7,
                   .type = DataType::f32,
                   .values = Memory(Memory{}, reinterpret_cast<std::byte*>(values.data()))});
-  stage.poison();
+  stage.poison_outputs();
   for (const int i : {0, 1, 2, 4, 5, 6}) output[i] = values[i];
   EXPECT_EQ(stage.compare(0, expectation, {.exact = true}).faults(), 0);
   output[3] = 0;
