@@ -46,6 +46,7 @@ foreach(data_file IN LISTS data_files)
   configure_file(${data_file} share/dnnbench/${data_file} COPYONLY)
 endforeach()
 configure_file(include/dnnbench/plugin.h include/dnnbench/plugin.h COPYONLY)
+install(DIRECTORY include/dnnbench TYPE INCLUDE)
 
 if(DNNBENCH_TESTS)
   enable_testing()

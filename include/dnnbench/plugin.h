@@ -113,9 +113,10 @@ typedef struct dnnbench_plugin {
   /* The problem outlives the runner. */
   dnnbench_status (*create)(const dnnbench_problem* problem, const char* algorithm, void** runner,
                             int64_t* workspace_bytes);
-  /* Optional and untimed; called whenever the inputs or any address have changed. */
+  /* Optional and untimed; called whenever the inputs or any address have changed. It may read
+   * only a filter that may be repacked. */
   dnnbench_status (*prepare)(void* runner, void* const* tensors);
-  /* The output and the workspace hold poison when this starts. */
+  /* The output and the workspace may hold anything when this starts. */
   dnnbench_status (*launch)(void* runner, void* const* tensors, void* workspace);
   void (*destroy)(void* runner);
   /* Optional. Explains the last status that was not DNNBENCH_OK. */

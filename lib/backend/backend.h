@@ -29,7 +29,7 @@ class Runner {
   // Untimed; called whenever the inputs or any address have changed. Only the inputs that are
   // known_to_prepare hold their values yet.
   virtual void prepare(const Bindings&) {}
-  // The workspace holds nothing of use when this starts.
+  // The workspace may hold anything when this starts.
   virtual void launch(const Bindings& bindings) = 0;
   // If a launch includes reorders: the share of the last one that the kernel took.
   virtual std::optional<double> kernel_microseconds() const { return std::nullopt; }
