@@ -23,6 +23,7 @@ struct DeviceTraits {
   std::int64_t guard_bytes;
   bool fenced;                // Any access just outside an allocation faults.
   int settling_launches = 1;  // Until its caches have forgotten another algorithm.
+  bool steady_clock = false;  // Nothing on the host can lengthen a sample.
 };
 
 struct Region {

@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "cuda/kernels.h"
+#include "timing/statistics.h"
 
 namespace dnnbench::cuda {
 namespace {
@@ -46,6 +47,7 @@ class CudaDevice final : public Device {
     // A GPU that cannot run our kernels must say so now, or every algorithm would be blamed.
     launch_gate(stream_, &mailbox_->gate, 0);
     synchronize();
+    event_overhead_us_ = estimate_median(time([] {}, 32, Cache::warm)).low;
   }
 
   cudaStream_t stream() const { return stream_; }
@@ -58,7 +60,7 @@ class CudaDevice final : public Device {
   }
 
   DeviceTraits traits() const override {
-    return {.alignment = 256, .guard_bytes = 1 << 20, .fenced = false};
+    return {.alignment = 256, .guard_bytes = 1 << 20, .fenced = false, .steady_clock = true};
   }
 
   Memory allocate(std::int64_t bytes) override {
@@ -90,7 +92,8 @@ class CudaDevice final : public Device {
     const Region eviction = cache == Cache::cold ? eviction_buffer() : Region{};
     mailbox_->gate = 0;
     launch_gate(stream_, &mailbox_->gate, kGateTimeoutNs);
-    if (cache == Cache::warm) launch();  // The first launch after an idle gate runs slower.
+    // A short launch right after the idle gate runs slower.
+    if (cache == Cache::warm && samples > 2) launch();
     for (std::size_t i = 0; i < count; ++i) {
       // Reading leaves no dirty lines, whose write-back the launch would pay for.
       if (cache == Cache::cold) launch_checksum(stream_, span_of(eviction), mailbox_->sums.data());
@@ -104,7 +107,7 @@ class CudaDevice final : public Device {
     for (std::size_t i = 0; i < count; ++i) {
       float milliseconds = 0;
       check(cudaEventElapsedTime(&milliseconds, events_[2 * i], events_[2 * i + 1]));
-      durations[i] = std::round(milliseconds * 1e6) / 1e3;
+      durations[i] = std::max(std::round(milliseconds * 1e6 - event_overhead_us_ * 1e3), 1.0) / 1e3;
     }
     return durations;
   }
@@ -178,6 +181,7 @@ class CudaDevice final : public Device {
   cudaStream_t stream_ = nullptr;
   Mailbox* mailbox_ = nullptr;
   std::vector<cudaEvent_t> events_;
+  double event_overhead_us_ = 0;  // What two events measure with nothing between them.
   Memory eviction_;
 };
 

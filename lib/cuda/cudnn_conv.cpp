@@ -72,6 +72,20 @@ Descriptor graph_operation(const Conv& conv) {
   return operation.set(names.convolution, convolution).finalize();
 }
 
+// In cuDNN 9.19 the tiled FFT engines drop their note for a 1x1 filter, and the Winograd filter
+// gradient never has one.
+void supply_missing_note(Candidate& candidate, ConvTensor computed) {
+  constexpr auto kEngines = std::to_array<std::pair<std::string_view, Transform>>(
+      {{"eng5", Transform::fft}, {"eng17", Transform::winograd4}, {"eng4", Transform::fft}});
+  const auto& [engine, transform] = kEngines[computed];
+  Arithmetic& arithmetic = candidate.arithmetic;
+  if (arithmetic.transform != Transform::none ||
+      candidate.name.substr(0, candidate.name.find('_')) != engine)
+    return;
+  arithmetic.transform = transform;
+  arithmetic.narrow_transform = transform != Transform::fft && arithmetic.tensor_cores;
+}
+
 }  // namespace
 
 std::vector<Candidate> cudnn_candidates(const CudnnContext& context, const Conv& conv) {
@@ -87,6 +101,12 @@ std::vector<Candidate> cudnn_candidates(const CudnnContext& context, const Conv&
   }
   if (context.handle != nullptr)
     std::ranges::move(legacy_candidates(context.handle, planar), std::back_inserter(candidates));
+  for (Candidate& candidate : candidates) {
+    supply_missing_note(candidate, conv.computed());
+    // For 5x5 filters it uses large tiles without a note, and errs by 2% even in f32.
+    if (candidate.arithmetic.transform == Transform::winograd4 && conv.axes[2].taps > 3)
+      candidate.uncheckable = kLargeWinograd;
+  }
   return candidates;
 }
 

@@ -114,7 +114,7 @@ void declare(Candidate& candidate, const Descriptor& engine, const Precision& pr
   if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD)) {
     arithmetic.transform =
         has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? Transform::winograd2 : Transform::winograd4;
-    arithmetic.narrow_transform = size_of(precision.input) == 2 || arithmetic.tensor_cores;
+    arithmetic.narrow_transform = arithmetic.tensor_cores;
   }
   if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) candidate.uncheckable = kLargeWinograd;
   candidate.deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);

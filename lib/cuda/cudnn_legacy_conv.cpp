@@ -198,8 +198,7 @@ Arithmetic declared(const LegacyAlgorithm& algorithm, cudnnMathType_t math,
   arithmetic.transform = algorithm.transform;
   const bool winograd =
       algorithm.transform != Transform::none && algorithm.transform != Transform::fft;
-  arithmetic.narrow_transform =
-      winograd && (size_of(precision.input) == 2 || arithmetic.tensor_cores);
+  arithmetic.narrow_transform = winograd && arithmetic.tensor_cores;
   return arithmetic;
 }
 
@@ -216,8 +215,7 @@ std::vector<Candidate> legacy_candidates(cudnnHandle_t handle, const Conv& conv)
       candidate.deterministic = !algorithm.uses_atomics;
       candidate.alignment = kCudnnAlignment;
       candidate.notes = {"legacy API"};
-      if (algorithm.transform == Transform::winograd4 && conv.axes[2].taps > 3)
-        candidate.uncheckable = kLargeWinograd;
+
       // The handle is not safe to share between threads, so the query happens here.
       try {
         candidate.build = [runner = LegacyRunner(handle, conv, algorithm, math)] {

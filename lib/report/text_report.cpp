@@ -44,7 +44,9 @@ std::vector<Cell> timing_cells(const ProblemResult& result, const AlgorithmResul
   const AlgorithmResult* best = result.find(result.best);
   if (!algorithm.time || best == nullptr || !best->time) return {{}, {}, {}, {}};
   const MedianEstimate& time = algorithm.time->estimate;
-  return {format_duration(time.median), fmt::format("{:.1f}%", 100 * time.relative_spread()),
+  const bool repeated = algorithm.time->rounds.front().samples_us.size() > 1;
+  return {format_duration(time.median),
+          repeated ? fmt::format("{:.1f}%", 100 * time.relative_spread()) : "",
           fmt::format("{:.2f}x", time.median / best->time->estimate.median),
           rate_text(result.problem.op->flops(), time.median)};
 }

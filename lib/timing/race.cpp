@@ -41,8 +41,8 @@ void take_turn(Contender& contender, int turn, double typical) {
 // Noise only ever adds time, so even its fastest sample must be well behind.
 bool is_clear_loser(const Contender& contender, double best) {
   const double fastest = std::ranges::min(contender.samples);
-  return !contender.full && contender.samples.size() >= 2 &&
-         fastest > best * (contender.samples.size() >= kLeastSamples ? 1.2 : 2.0);
+  if (contender.full || (contender.samples.size() < 2 && !contender.steady_clock)) return false;
+  return fastest > best * (contender.samples.size() >= kLeastSamples ? 1.2 : 2.0);
 }
 
 std::string reason_to_stop(const Contender& contender, const MedianEstimate& estimate, int turns,

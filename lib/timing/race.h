@@ -13,6 +13,7 @@ struct Contender {
   bool full = false;  // Never stopped for being slow.
   bool needs_workspace = true;
   int settling_launches = 1;
+  bool steady_clock = false;  // One sample can show that it has lost.
 
   std::vector<double> samples;
   std::string stopped;  // "converged", "slower", "budget" or "withdrawn".

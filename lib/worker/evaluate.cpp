@@ -46,13 +46,13 @@ class Evaluation {
     for (Entry& entry : entries_) {
       if (!entry.passed()) continue;
       timed.push_back(&entry);
+      const DeviceTraits traits = entry.backend->device()->traits();
       contenders.push_back(
           {.measure = measurer(checker, entry),
            .full = entry.is_default,
            .needs_workspace = entry.runner->workspace_bytes() > 0,
-           .settling_launches = settings_.cache == Cache::warm
-                                    ? entry.backend->device()->traits().settling_launches
-                                    : 1});
+           .settling_launches = settings_.cache == Cache::warm ? traits.settling_launches : 1,
+           .steady_clock = traits.steady_clock});
     }
     race(contenders, settings_.race);
 
