@@ -10,7 +10,7 @@ namespace dnnbench {
 namespace {
 
 constexpr std::int64_t kDefaultCount = 1000;
-// One fault tends to fail many problems, and each shrinking costs hundreds of runs.
+// One fault tends to fail many problems and algorithms, and each shrinking costs hundreds of runs.
 constexpr int kShrinksPerFault = 3;
 constexpr std::int64_t kShrinkNs = 60'000'000'000;
 
@@ -107,15 +107,18 @@ class Fuzzer {
     if (result.has_finding() || !result.error.empty()) report_.results.push_back(result);
     if (call_.verbose || !result.error.empty())
       console_.print(result_text(result, call_.settings, console_.palette(), false));
+    bool shrunk = false;
     for (const AlgorithmResult& algorithm : result.algorithms) {
       passes_ += algorithm.verdict.status == Status::pass ? 1 : 0;
-      if (is_finding(algorithm.verdict.status)) investigate(result, algorithm);
+      if (!is_finding(algorithm.verdict.status)) continue;
+      const int seen = ++faults_[{algorithm.id, algorithm.verdict.status}];
+      if (seen > kShrinksPerFault || shrunk || interrupted()) continue;
+      investigate(result, algorithm);
+      shrunk = true;
     }
   }
 
   void investigate(const ProblemResult& result, const AlgorithmResult& fault) {
-    const int seen = ++faults_[{fault.id, fault.verdict.status}];
-    if (seen > kShrinksPerFault || interrupted()) return;
     console_.print(fmt::format("\n{} is {} on {}", fault.id, name(fault.verdict.status),
                                result.problem.op->to_string()));
     Settings alone = call_.settings;

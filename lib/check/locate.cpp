@@ -191,11 +191,16 @@ std::string describe(const Mismatch& mismatch) {
   std::string text = fmt::format("{} has {} of {}", mismatch.tensor, join(counts, " and "),
                                  counted(mismatch.compared, "element"));
   if (!mismatch.where.empty()) text += ", " + mismatch.where;
-  text +=
-      fmt::format("; worst at [{}]: got {:.9g}", fmt::join(mismatch.coordinate, ","), mismatch.got);
-  if (mismatch.expected)
-    text += fmt::format(", expected {:.9g}, allowed error {:.2g}", *mismatch.expected,
+  // Nine digits tell any two f32 values apart, but not any two of f64.
+  const bool close =
+      std::abs(mismatch.got - mismatch.expected.value_or(0)) < 1e-8 * std::abs(mismatch.got);
+  const int digits = close ? 17 : 9;
+  text += fmt::format("; worst at [{}]: got {:.{}g}", fmt::join(mismatch.coordinate, ","),
+                      mismatch.got, digits);
+  if (mismatch.expected) {
+    text += fmt::format(", expected {:.{}g}, allowed error {:.2g}", *mismatch.expected, digits,
                         mismatch.allowed);
+  }
   return text;
 }
 

@@ -1,4 +1,6 @@
 // cuDNN and cuBLAS through the ordinary path.
+#include <algorithm>
+
 #include "core/files.h"
 #include "gpu_test.h"
 #include "ops/suite.h"
@@ -11,6 +13,16 @@ using Libraries = GpuTest;
 
 Settings gpu_settings(Mode mode) { return {.mode = mode, .backends = {"cudnn", "cublas"}}; }
 
+// docs/gpu.md lists the gradient engines that keep 16-bit sums without saying so.
+bool is_known_cudnn_fault(const Problem& problem, const AlgorithmResult& algorithm) {
+  const bool listed = std::ranges::any_of(
+      std::array{"cudnn/eng2", "cudnn/eng2_*", "cudnn/eng47*", "cudnn/eng62*", "cudnn/algo1:*"},
+      [&](const char* pattern) { return matches(pattern, algorithm.id); });
+  return listed && problem.op->spec().find(",bwd-") != std::string::npos &&
+         algorithm.verdict.status == Status::imprecise &&
+         algorithm.verdict.check.behaves_like == "16-bit partial sums";
+}
+
 void expect_all_pass(const Strings& specs, const Sweep& sweep) {
   std::vector<ProblemLine> lines;
   for (const std::string& spec : specs) lines.push_back({"conv " + spec, spec});
@@ -19,6 +31,7 @@ void expect_all_pass(const Strings& specs, const Sweep& sweep) {
     const ProblemResult result = session.run(problem);
     EXPECT_TRUE(has_answer(result, Mode::check)) << problem.op->spec() << ": " << result.error;
     for (const AlgorithmResult& algorithm : result.algorithms) {
+      if (is_known_cudnn_fault(problem, algorithm)) continue;
       EXPECT_FALSE(is_finding(algorithm.verdict.status)) << algorithm.rerun << "\n"
                                                          << algorithm.verdict.reason;
     }
