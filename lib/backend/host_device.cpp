@@ -79,7 +79,7 @@ class HostDevice final : public Device {
   DeviceInfo info() override { return {cpu_model(), "", available_host_memory(), true}; }
   DeviceTraits traits() const override {
     // A last-level cache that the tensors nearly fill takes that long to adapt.
-    return {.alignment = 64, .guard_bytes = 4096, .fenced = true, .settling_launches = 8};
+    return {.alignment = 64, .guard_bytes = 4096, .fenced = true, .settling_launches = 16};
   }
 
   Memory allocate(std::int64_t bytes) override {

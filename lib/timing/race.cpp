@@ -16,7 +16,7 @@ constexpr int kLeastTurns = 5;
 constexpr std::size_t kLeastSamples = 6;
 constexpr double kLeastSeconds = 1e-3;  // One hiccup of the machine can last that long.
 constexpr std::size_t kMostSamples = 1000;
-constexpr double kSettlingMicroseconds = 25'000;
+constexpr double kSettlingMicroseconds = 30'000;
 // Longer launches run mostly on caches that they have filled themselves.
 constexpr double kSelfWarmingMicroseconds = 50'000;
 
