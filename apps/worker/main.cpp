@@ -1,9 +1,12 @@
 // The process in which libraries run. dnnbench and dnncheck start it; see lib/run.
+#include <cblas.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "core/heartbeat.h"
 #include "exchange/dump.h"
@@ -61,6 +64,17 @@ bool receive(Channel& channel, Message& message) {
   return true;
 }
 
+// An OpenBLAS that is older than the processor falls back to SSE code, several times slower.
+void restart_if_blas_is_crippled([[maybe_unused]] char** argv) {
+#ifdef __x86_64__
+  if (std::string_view(openblas_get_corename()) == "Prescott" && __builtin_cpu_supports("avx2") &&
+      std::getenv("OPENBLAS_CORETYPE") == nullptr) {
+    setenv("OPENBLAS_CORETYPE", "Haswell", 1);
+    execv(argv[0], argv);
+  }
+#endif
+}
+
 int run() {
   void* const shared =
       mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED, kHeartbeatDescriptor, 0);
@@ -89,4 +103,7 @@ int run() {
 }  // namespace
 }  // namespace dnnbench
 
-int main() { return dnnbench::run(); }
+int main(int, char** argv) {
+  dnnbench::restart_if_blas_is_crippled(argv);
+  return dnnbench::run();
+}

@@ -1,6 +1,7 @@
 #include "check/checker.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace dnnbench {
 namespace {
@@ -24,6 +25,13 @@ std::string likeness(const Arithmetic& model, const Arithmetic& declared) {
     return model.operands == Operands::tf32 ? "TF32" : "bf16";
   if (model.narrow_transform != declared.narrow_transform) return "a 16-bit transform";
   return model.tensor_cores != declared.tensor_cores ? "truncating accumulation" : "f32";
+}
+
+// Several errors, none as large as the smallest term of an integer probe, are roundings.
+bool is_finer_than_a_term(const Trial& trial, const Probe& probe) {
+  const std::optional<Mismatch>& worst = trial.verdict.check.mismatch;
+  return probe.kind == ProbeKind::integer && trial.wrong_share > 0 && worst && worst->expected &&
+         std::abs(worst->got - *worst->expected) < 1;
 }
 
 void overrule(Verdict& verdict, Verdict later, std::string_view when) {
@@ -107,7 +115,7 @@ Verdict Checker::diagnose(const Subject& subject, const Trial& trial) {
   std::erase_if(models, [&](const Arithmetic& model) {
     const bool coarse =
         probe.kind == ProbeKind::integer || has_narrow_sums(model) != has_narrow_sums(claimed);
-    return (coarse && trial.wrong_share < kWidespread) ||
+    return (coarse && trial.wrong_share < kWidespread && !is_finer_than_a_term(trial, probe)) ||
            !prober_.is_explained_by(subject, model, probe);
   });
   try {

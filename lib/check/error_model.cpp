@@ -12,7 +12,7 @@ double amplification(Transform transform) {
     case Transform::none:
       return 1;
     case Transform::fft:
-      return 2;
+      return 4;  // cuDNN's errs twice as much as an emulation on short sums.
     case Transform::winograd2:
       return 3;
     case Transform::winograd4:

@@ -72,16 +72,15 @@ Descriptor graph_operation(const Conv& conv) {
   return operation.set(names.convolution, convolution).finalize();
 }
 
-// In cuDNN 9.19 the tiled FFT engines drop their note for a 1x1 filter, and the Winograd filter
-// gradient never has one.
+// In cuDNN 9.19 the tiled FFT engines drop their note where they work in one dimension, and the
+// Winograd filter gradient never has one.
 void supply_missing_note(Candidate& candidate, ConvTensor computed) {
-  constexpr auto kEngines = std::to_array<std::pair<std::string_view, Transform>>(
-      {{"eng5", Transform::fft}, {"eng17", Transform::winograd4}, {"eng4", Transform::fft}});
-  const auto& [engine, transform] = kEngines[computed];
+  const std::string engine = candidate.name.substr(0, candidate.name.find('_'));
+  Transform transform = Transform::none;
+  if (engine == (computed == kImage ? "eng5" : "eng4")) transform = Transform::fft;
+  if (engine == "eng17" && computed == kFilter) transform = Transform::winograd4;
   Arithmetic& arithmetic = candidate.arithmetic;
-  if (arithmetic.transform != Transform::none ||
-      candidate.name.substr(0, candidate.name.find('_')) != engine)
-    return;
+  if (transform == Transform::none || arithmetic.transform != Transform::none) return;
   arithmetic.transform = transform;
   arithmetic.narrow_transform = transform != Transform::fft && arithmetic.tensor_cores;
 }

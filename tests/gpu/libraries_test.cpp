@@ -13,14 +13,19 @@ using Libraries = GpuTest;
 
 Settings gpu_settings(Mode mode) { return {.mode = mode, .backends = {"cudnn", "cublas"}}; }
 
-// docs/gpu.md lists the gradient engines that keep 16-bit sums without saying so.
+// The faults of cuDNN 9.19 that docs/backends.md lists and that these problems reach.
 bool is_known_cudnn_fault(const Problem& problem, const AlgorithmResult& algorithm) {
-  const bool listed = std::ranges::any_of(
-      std::array{"cudnn/eng2", "cudnn/eng2_*", "cudnn/eng47*", "cudnn/eng62*", "cudnn/algo1:*"},
-      [&](const char* pattern) { return matches(pattern, algorithm.id); });
-  return listed && problem.op->spec().find(",bwd-") != std::string::npos &&
-         algorithm.verdict.status == Status::imprecise &&
-         algorithm.verdict.check.behaves_like == "16-bit partial sums";
+  const auto has = [&](std::string_view text) {
+    return problem.op->spec().find(text) != std::string::npos;
+  };
+  const auto is_one_of = [&](const Strings& names) {
+    return std::ranges::count(names, algorithm.id.substr(0, algorithm.id.find_first_of("_:"))) > 0;
+  };
+  if (algorithm.verdict.status == Status::imprecise) {
+    return has(",bwd-") && algorithm.verdict.check.behaves_like == "16-bit partial sums" &&
+           is_one_of({"cudnn/eng2", "cudnn/eng47", "cudnn/eng62", "cudnn/algo1"});
+  }
+  return has(",bwd-filter,pad=1:0") && is_one_of({"cudnn/eng1", "cudnn/eng20"});
 }
 
 void expect_all_pass(const Strings& specs, const Sweep& sweep) {

@@ -113,6 +113,15 @@ TEST(Checker, DoesNotPassWhereTermsGoUnchecked) {
   EXPECT_THAT(verdict.reason, HasSubstr("20.0% of the terms"));
 }
 
+TEST(Checker, NarrowSumsInAFewElementsAreImpreciseRatherThanWrong) {
+  const auto rounded_twice = [](const Dims& at, double right) {
+    return at[2] == 3 ? round_to(DataType::f16, right + 300) - 300 : right;
+  };
+  const Verdict verdict = check("c16h40k4p1,f16", rounded_twice);
+  EXPECT_EQ(verdict.status, Status::imprecise) << verdict.reason;
+  EXPECT_EQ(verdict.check.behaves_like, "16-bit partial sums");
+}
+
 TEST(Checker, AllowedArithmeticDoesNotExcuseOneBadLaunch) {
   int elements = 0;
   const auto first_launch_off = [&](const Dims&, double right) {
