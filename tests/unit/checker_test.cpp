@@ -115,7 +115,7 @@ TEST(Checker, DoesNotPassWhereTermsGoUnchecked) {
 
 TEST(Checker, NarrowSumsInAFewElementsAreImpreciseRatherThanWrong) {
   const auto rounded_twice = [](const Dims& at, double right) {
-    return at[2] == 3 ? round_to(DataType::f16, right + 300) - 300 : right;
+    return at[2] == 3 ? round_to(DataType::f16, 1.5 * right) - 0.5 * right : right;
   };
   const Verdict verdict = check("c16h40k4p1,f16", rounded_twice);
   EXPECT_EQ(verdict.status, Status::imprecise) << verdict.reason;
