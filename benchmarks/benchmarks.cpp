@@ -69,49 +69,51 @@ struct Tensors {
   Memory other = allocate_fenced(spec.layout.span() * 8);
 };
 
-template <class Work>
-void add_sweep(const std::string& label, Work work) {
-  for (const DataType type : {DataType::f32, DataType::f16, DataType::bf16}) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it.
-    benchmark::RegisterBenchmark(
-        fmt::format("{}/{}", label, name(type)).c_str(),
-        [=](benchmark::State& state) {
-          Tensors tensors(type);
-          while (state.KeepRunning()) work(tensors);
-          state.SetBytesProcessed(state.iterations() * tensors.spec.bytes());
-        })
-        ->UseRealTime()
-        ->Unit(benchmark::kMillisecond);
-  }
+void copy(Tensors& t) {
+  std::memcpy(t.other.get(), t.data.get(), static_cast<std::size_t>(t.spec.bytes()));
+}
+void fill_real(Tensors& t) { host_device().fill(t.region(), t.spec, t.values); }
+void fill_paired(Tensors& t) {
+  host_device().fill(t.region(), t.spec,
+                     {t.spec.type, {.amplitude = 1, .pairing = {.length = 128, .stride = 3136}}});
+}
+void poison(Tensors& t) { host_device().paint(t.region(), kOutputPoison); }
+void checksum(Tensors& t) { benchmark::DoNotOptimize(host_device().checksum(t.region())); }
+void transpose(Tensors& t) {
+  reorder({t.data.get(), t.spec.type, t.spec.layout}, t.other.get(), DataType::f32,
+          Layout::channels_last(t.spec.layout.shape));
 }
 
-[[maybe_unused]] const bool kSweepsAdded = [] {
-  add_sweep("memcpy", [](Tensors& t) {
-    std::memcpy(t.other.get(), t.data.get(), static_cast<std::size_t>(t.spec.bytes()));
-  });
-  add_sweep("fill_real", [](Tensors& t) { host_device().fill(t.region(), t.spec, t.values); });
-  add_sweep("fill_paired", [](Tensors& t) {
-    host_device().fill(t.region(), t.spec,
-                       {t.spec.type, {.amplitude = 1, .pairing = {.length = 128, .stride = 3136}}});
-  });
-  add_sweep("poison", [](Tensors& t) { host_device().paint(t.region(), kOutputPoison); });
-  add_sweep("checksum",
-            [](Tensors& t) { benchmark::DoNotOptimize(host_device().checksum(t.region())); });
-  add_sweep("reorder", [](Tensors& t) {
-    reorder({t.data.get(), t.spec.type, t.spec.layout}, t.other.get(), DataType::f32,
-            Layout::channels_last(t.spec.layout.shape));
-  });
-  for (const bool exact : {true, false}) {
-    add_sweep(exact ? "compare_exact" : "compare_bounded", [exact](Tensors& t) {
-      const Tolerance tolerance{
-          .exact = exact, .eps = 1e-6, .scale = 1, .roundoff = 1e-3, .largest = 1e4};
-      benchmark::DoNotOptimize(
-          host_device().compare({t.data.get(), t.spec.type, t.spec.layout.span(), t.other.get(),
-                                 exact ? DataType::f32 : DataType::f64, nullptr, tolerance}));
-    });
-  }
-  return true;
-}();
+template <bool Exact>
+void compare(Tensors& t) {
+  const Tolerance tolerance{
+      .exact = Exact, .eps = 1e-6, .scale = 1, .roundoff = 1e-3, .largest = 1e4};
+  benchmark::DoNotOptimize(
+      host_device().compare({t.data.get(), t.spec.type, t.spec.layout.span(), t.other.get(),
+                             Exact ? DataType::f32 : DataType::f64, nullptr, tolerance}));
+}
+
+void sweep(benchmark::State& state, void (*work)(Tensors&)) {
+  Tensors tensors(static_cast<DataType>(state.range()));
+  while (state.KeepRunning()) work(tensors);
+  state.SetBytesProcessed(state.iterations() * tensors.spec.bytes());
+  state.SetLabel(std::string(name(tensors.spec.type)));
+}
+
+void from_f32_to_bf16(benchmark::internal::Benchmark* each) {
+  each->DenseRange(static_cast<int>(DataType::f32), static_cast<int>(DataType::bf16))
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(sweep, memcpy, copy)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, fill_real, fill_real)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, fill_paired, fill_paired)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, poison, poison)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, checksum, checksum)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, transpose, transpose)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, compare_exact, compare<true>)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, compare_bounded, compare<false>)->Apply(from_f32_to_bf16);
 
 }  // namespace
 }  // namespace dnnbench

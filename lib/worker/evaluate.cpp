@@ -47,12 +47,12 @@ class Evaluation {
       if (!entry.passed()) continue;
       timed.push_back(&entry);
       const DeviceTraits traits = entry.backend->device()->traits();
-      contenders.push_back(
-          {.measure = measurer(checker, entry),
-           .full = entry.is_default,
-           .needs_workspace = entry.runner->workspace_bytes() > 0,
-           .settling_launches = settings_.cache == Cache::warm ? traits.settling_launches : 1,
-           .steady_clock = traits.steady_clock});
+      Contender& contender = contenders.emplace_back();
+      contender.measure = measurer(checker, entry);
+      contender.full = entry.is_default;
+      contender.needs_workspace = entry.runner->workspace_bytes() > 0;
+      if (settings_.cache == Cache::warm) contender.settling_launches = traits.settling_launches;
+      contender.steady_clock = traits.steady_clock;
     }
     race(contenders, settings_.race);
 
