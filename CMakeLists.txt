@@ -23,7 +23,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # The math flags only let selects and square roots vectorise; results stay IEEE.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi;-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi;-fno-math-errno;-fno-trapping-math;-fno-semantic-interposition;-fopenmp-simd>")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # False alarms in std::string.

@@ -17,17 +17,30 @@ void count_flops(benchmark::State& state, double flops) {
   state.counters["FLOP/s"] = {flops, benchmark::Counter::kIsIterationInvariantRate};
 }
 
-// As many operations as ResNet-50's 23 convolutions take at batch 8 in three passes.
-void gemm_of_resnet_size(benchmark::State& state) {
-  constexpr std::int64_t kSide = 3608;
-  const std::vector<double> a(kSide * kSide, 0.3);
+// At 3608, as many operations as ResNet-50's 23 convolutions take at batch 8 in three passes.
+void f64_gemm(benchmark::State& state) {
+  const std::int64_t side = state.range();
+  const std::vector<double> a(side * side, 0.3);
   std::vector<double> c(a.size());
   openblas_set_num_threads(thread_count());
   while (state.KeepRunning())
-    gemm<double>(kSide, kSide, kSide, {a.data(), kSide}, {a.data(), kSide}, c.data(), kSide);
-  count_flops(state, 2.0 * kSide * kSide * kSide);
+    gemm<double>(side, side, side, {a.data(), side}, {a.data(), side}, c.data(), side);
+  count_flops(state, 2.0 * static_cast<double>(side * side * side));
 }
-BENCHMARK(gemm_of_resnet_size)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(f64_gemm)->Arg(2048)->Arg(3608)->UseRealTime()->Unit(benchmark::kMillisecond);
+
+// With the generation of its inputs, and its spot check.
+void matmul_reference(benchmark::State& state) {
+  openblas_set_num_threads(1);
+  const auto op =
+      std::dynamic_pointer_cast<const Product>(parse_problem("matmul m2048n2048k2048,f64").op);
+  const Layout layout = op->tensors().back().layout;
+  while (state.KeepRunning())
+    reference_output(*op, real_probe(*op, 0).inputs, DataType::f64,
+                     allocate_scratch(layout.span() * 8).get(), layout);
+  count_flops(state, op->flops());
+}
+BENCHMARK(matmul_reference)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 void resnet_reference(benchmark::State& state, DataType type) {
   openblas_set_num_threads(1);
@@ -36,7 +49,7 @@ void resnet_reference(benchmark::State& state, DataType type) {
   for (const Problem& problem : workload.problems) flops += problem.op->flops();
   while (state.KeepRunning()) {
     for (const Problem& problem : workload.problems) {
-      const Operator& op = *problem.op;
+      const auto& op = dynamic_cast<const Product&>(*problem.op);
       const Layout layout = op.tensors()[op.contraction().output].layout;
       const Probe probe =
           type == DataType::f64 ? real_probe(op, 0) : integer_probes(op, {}, 0).front();

@@ -35,6 +35,11 @@ endif()
 if(DNNBENCH_CUDA AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
   set(HAVE_CUDA ON)
   list(APPEND built cudnn cublas)
+  find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h NO_DEFAULT_PATH PATH_SUFFIXES include
+    HINTS ${CUDNN_FRONTEND_ROOT} $ENV{CUDNN_FRONTEND_ROOT} ${PROJECT_SOURCE_DIR}/.deps/cudnn-frontend)
+  if(NOT CUDNN_FRONTEND_INCLUDE_DIR)
+    string(APPEND missing " For attention on cudnn, set CUDNN_FRONTEND_ROOT to cudnn-frontend 1.35.")
+  endif()
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")
   # The driver compiles our few kernels from PTX for any other GPU.
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "")

@@ -159,10 +159,12 @@ void declare_problems(Options& options, Invocation& call) {
                  call.suites.push_back(name == "-" ? "/dev/stdin" : name);
                });
   options.section("Problems", {"", "list", "dump", "fuzz"});
-  options.list("--dtype", "TYPE", "f64, f32, tf32, f16, bf16", call.sweep.dtypes);
+  options.list("--dtype", "TYPE", "f64, f32, tf32, f16, bf16, f8e4m3, f8e5m2, i8",
+               call.sweep.dtypes);
   options.list("--layout", "ORDER", "nchw, nhwc, any other order, nchw4, nchw32",
                call.sweep.layouts);
-  options.list("--pass", "PASS", "fwd, bwd-data, bwd-filter, all", call.sweep.passes);
+  options.list("--pass", "PASS", "fwd, bwd-data, bwd-filter, infer, train, bwd, all",
+               call.sweep.passes);
   options.list("--batch", "N", "Batch sizes; these four lists multiply the problems",
                call.sweep.batches);
 }
@@ -178,6 +180,18 @@ void declare_algorithms(Options& options, Settings& settings) {
                settings.deterministic);
   options.value("--workspace-limit", "SIZE", "Skip algorithms that need more (4GiB)",
                 [&](const std::string& size) { settings.workspace_limit = parse_bytes(size); });
+  options.text("--plans", "FILE", "Run only the saved winners; without a problem, all of them",
+               settings.plans);
+  options.only_for({""});
+  options.value("--launch", "direct|graph",
+                "Call the library, or replay a CUDA graph of the call (direct)",
+                [&](const std::string& mode) {
+                  if (mode != "direct" && mode != "graph")
+                    throw InputError("unknown --launch {}; {}", quote(mode),
+                                     suggest(mode, {"direct", "graph"}));
+                  settings.graph_launch = mode == "graph";
+                });
+  options.only_for({"", "fuzz"});
   options.integer("--device", "Which GPU (0)", settings.device, 0, 1023);
   options.each("--library-path", "DIR", "Look here first for cuDNN, cuBLAS and oneDNN",
                [&](const std::string& directory) {
@@ -210,7 +224,8 @@ void declare_checking(Options& options, Settings& settings) {
   options.only_for({"", "list", "fuzz"});
 }
 
-void declare_bench(Options& options, Settings& settings) {
+void declare_bench(Options& options, Invocation& call) {
+  Settings& settings = call.settings;
   options.section("Timing", {""});
   options.value("--cache", "warm|cold", "Whether caches are flushed before each sample (warm)",
                 [&](const std::string& mode) {
@@ -222,6 +237,11 @@ void declare_bench(Options& options, Settings& settings) {
   options.number("--max-time", "SECONDS",
                  "Sampling time per algorithm, unless it converges sooner (0.25)",
                  settings.race.budget_seconds);
+  options.number("--search", "SECONDS",
+                 "Per problem, try knobs beyond the heuristics' lists for this long",
+                 settings.search_seconds);
+  options.text("--save-plans", "FILE", "Write each problem's verified winner, for --plans",
+               call.save_plans);
   options.section("For list", {"list"});
   options.text("--target", "h100|FILE.json",
                "List cuDNN's engines for this GPU, without having one", settings.target);
@@ -238,6 +258,25 @@ void declare_check(Options& options, Invocation& call) {
                   1, 1'000'000'000);
   options.number("--seconds", "SECONDS", "Fuzz for this long", call.seconds);
   options.only_for({"fuzz"});
+  options.list("--family", "NAME", "Only these, such as conv or matmul (all)", call.families);
+}
+
+// `taken` holds the files that the run reads or writes.
+void claim_output(std::string_view option, const std::string& path, Strings& taken) {
+  namespace fs = std::filesystem;
+  if (path.empty()) return;
+  require_writable(path);
+  for (const std::string& other : taken) {
+    std::error_code ignored;
+    const auto resolved = [&](const std::string& file) {
+      return fs::weakly_canonical(fs::absolute(file, ignored), ignored);
+    };
+    if (fs::equivalent(other, path, ignored) ||
+        (!fs::exists(path, ignored) && resolved(other) == resolved(path)))
+      throw InputError("{} {} would overwrite an input or another output of this run", option,
+                       path);
+  }
+  taken.push_back(path);
 }
 
 void complete(Invocation& call) {
@@ -255,16 +294,13 @@ void complete(Invocation& call) {
     module_path(backend);
   }
   if (settings.backends.empty()) settings.backends = default_backends();
-  if (call.json.empty() || call.json == "-") return;
-  require_writable(call.json);
-  Strings inputs = call.suites;
-  inputs.insert(inputs.end(), {settings.target, call.directory + "/problem.json"});
-  std::ranges::copy_if(settings.backends, std::back_inserter(inputs), is_plugin_path);
-  for (const std::string& input : inputs) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(input, call.json, ignored))
-      throw InputError("--json {} would overwrite an input of this run", call.json);
-  }
+  if (!settings.plans.empty() && settings.search_seconds > 0)
+    throw InputError("--plans runs no sweep, so it does not go with --search");
+  Strings taken = call.suites;
+  taken.insert(taken.end(), {settings.target, settings.plans, call.directory + "/problem.json"});
+  std::ranges::copy_if(settings.backends, std::back_inserter(taken), is_plugin_path);
+  if (call.json != "-") claim_output("--json", call.json, taken);
+  claim_output("--save-plans", call.save_plans, taken);
 }
 
 }  // namespace
@@ -278,8 +314,7 @@ int run_program(const Program& program, int argc, char** argv) {
     declare_problems(options, call);
     declare_algorithms(options, call.settings);
     declare_checking(options, call.settings);
-    program.mode == Mode::bench ? declare_bench(options, call.settings)
-                                : declare_check(options, call);
+    program.mode == Mode::bench ? declare_bench(options, call) : declare_check(options, call);
     options.section("Output", {"", "list", "fuzz", "selftest", "verify"});
     options.text("--json", "FILE|-", "Write the report as JSON", call.json);
     options.flag("-v,--verbose", "Name every algorithm that did not run, with the reason",

@@ -17,10 +17,12 @@ struct Invocation {
   Sweep sweep;
   Settings settings;
   std::string json;
+  std::string save_plans;
   bool verbose = false;
   // For the commands of dnncheck.
   std::string directory;
   Strings arithmetic;
+  Strings families;
   std::optional<std::int64_t> count;
   std::optional<double> seconds;
 };

@@ -1,5 +1,6 @@
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/heartbeat.h"
 #include "dnncheck/commands.h"
@@ -14,20 +15,48 @@ constexpr std::int64_t kDefaultCount = 1000;
 constexpr int kShrinksPerFault = 3;
 constexpr std::int64_t kShrinkNs = 60'000'000'000;
 
-// Takes turns through each list of the sweep.
-Overrides overrides_for(const Sweep& sweep, std::int64_t index) {
-  const auto next = [&](const Strings& values) -> std::string {
-    if (values.empty()) return {};
-    const std::string& value = values[static_cast<std::size_t>(index % std::ssize(values))];
-    index /= std::ssize(values);
-    return value == "all" ? "" : lower_case(value);
-  };
-  return {next(sweep.dtypes), next(sweep.layouts), next(sweep.passes), next(sweep.batches)};
+// A family, and one value from each list of the sweep.
+struct Theme {
+  const Family* family;
+  Overrides overrides;
+};
+
+std::vector<Overrides> combinations(const Sweep& sweep) {
+  std::vector<Overrides> all(1);
+  for (const auto& [values, field] : {std::pair{&sweep.dtypes, &Overrides::dtype},
+                                      {&sweep.layouts, &Overrides::layout},
+                                      {&sweep.passes, &Overrides::pass},
+                                      {&sweep.batches, &Overrides::batch}}) {
+    if (values->empty()) continue;
+    for (const Overrides& base : std::exchange(all, {})) {
+      for (const std::string& value : *values)
+        all.emplace_back(base).*field = value == "all" ? "" : lower_case(value);
+    }
+  }
+  return all;
 }
 
-Problem problem_at(const Invocation& call, std::int64_t index) {
-  const Family& family = families()[static_cast<std::size_t>(index) % families().size()];
-  return random_problem(family, call.settings.check.seed, index, overrides_for(call.sweep, index));
+// Each combination goes to the families that can take it, and is bad input if none can.
+std::vector<Theme> themes_of(const Invocation& call) {
+  std::vector<const Family*> chosen;
+  for (const std::string& name : call.families) chosen.push_back(&find_family(name));
+  for (const Family& family : families()) {
+    if (call.families.empty()) chosen.push_back(&family);
+  }
+  std::vector<Theme> themes;
+  for (const Overrides& overrides : combinations(call.sweep)) {
+    Strings refusals;
+    for (const Family* family : chosen) {
+      try {
+        random_problem(*family, 0, 0, overrides);
+        themes.push_back({family, overrides});
+      } catch (const InputError& error) {
+        refusals.push_back(fmt::format("{}: {}", family->name, error.what()));
+      }
+    }
+    if (refusals.size() == chosen.size()) throw InputError("{}", refusals.front());
+  }
+  return themes;
 }
 
 bool fails_alike(const ProblemResult& result, const AlgorithmResult& fault) {
@@ -68,7 +97,8 @@ ProblemResult shrink(const Settings& settings, ProblemResult failing,
 
 class Fuzzer {
  public:
-  explicit Fuzzer(const Invocation& call) : call_(call), console_(call), session_(call.settings) {
+  explicit Fuzzer(const Invocation& call)
+      : call_(call), themes_(themes_of(call)), console_(call), session_(call.settings) {
     report_.environment = session_.environment();
     report_.settings = call.settings;
   }
@@ -80,7 +110,9 @@ class Fuzzer {
                         counted(problems_, "problem") + ", " + counted(failed_, "failure"));
     });
     while (share_done() < 1 && !interrupted()) {
-      const Problem problem = problem_at(call_, problems_);
+      const Theme& theme = themes_.begin()[problems_ % std::ssize(themes_)];
+      const Problem problem =
+          random_problem(*theme.family, call_.settings.check.seed, problems_, theme.overrides);
       session_.require_room_for(problem);
       record(session_.run(problem));
     }
@@ -157,6 +189,7 @@ class Fuzzer {
   }
 
   const Invocation& call_;
+  std::vector<Theme> themes_;
   Console console_;
   Session session_;
   Report report_;
@@ -173,13 +206,6 @@ class Fuzzer {
 }  // namespace
 
 ExitCode run_fuzz(const Invocation& call) {
-  // Reaches every override once, so that a bad one is refused before anything runs.
-  std::int64_t combinations = 1;
-  for (const Strings* values :
-       {&call.sweep.dtypes, &call.sweep.layouts, &call.sweep.passes, &call.sweep.batches}) {
-    combinations *= std::max<std::int64_t>(std::ssize(*values), 1);
-  }
-  for (std::int64_t index = 0; index < combinations; ++index) problem_at(call, index);
   catch_interrupts();
   return Fuzzer(call).run();
 }

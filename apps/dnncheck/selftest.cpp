@@ -3,60 +3,17 @@
 #include <map>
 
 #include "dnncheck/commands.h"
+#include "dnncheck/selftest_cases.h"
 #include "report/text_report.h"
 #include "run/interrupt.h"
 
 namespace dnnbench {
 namespace {
 
-// Sums of 9 to 401,408 terms, in all three passes.
-constexpr std::array kShapes{"n1c1h16k16r3p1",
-                             "n64c64w1k32s1",
-                             "n2c16h8k16r3p1",
-                             "n2c64h8k16r3p1",
-                             "n32c1000w1k32s1",
-                             "n2c512h8k16r3p1",
-                             "n2c16h8k64r3p1,bwd-data",
-                             "n2c16h9k512r3p1u2,bwd-data",
-                             "n8c4h28k16r3p1,bwd-filter",
-                             "n32c16384w1k32s1",
-                             "n32c2h56k16r3p1,bwd-filter",
-                             "n128c2h56k16r3p1,bwd-filter"};
-constexpr std::array kTypes{"f64", "f32", "tf32", "f16", "bf16", "f16,acc=f16", "bf16,acc=bf16"};
-
 enum Group : std::uint8_t { kDirect, kNarrow, kTransform, kGroups };
 // Below these shares the checker is not working as designed. They leave room for chance.
 constexpr std::array<double, kGroups> kLeastCaught{0.995, 0.88, 0.79};
-
-// A fault that takes more than the usual check of a small problem to show.
-struct Setup {
-  std::string_view fault;
-  std::string_view spec = "n2c19h9k8r3p1";
-  void (*adjust)(Settings&) = [](Settings&) {};
-};
-
-constexpr std::array kConductSetups{
-    Setup{"write-before-output"},
-    Setup{"write-after-output"},
-    Setup{"write-before-workspace"},
-    Setup{"read-after-input"},
-    Setup{"changed-input"},
-    Setup{"needs-zeroed-workspace"},
-    Setup{"flaky"},
-    Setup{"varying-bits"},
-    Setup{"skips-repeated-work"},
-    Setup{"crash"},
-    Setup{.fault = "hang", .adjust = [](Settings& settings) { settings.timeout_seconds = 1; }},
-    Setup{.fault = "state-builds-up",
-          .adjust =
-              [](Settings& settings) {
-                settings.mode = Mode::bench;
-                settings.check.repeat = 1;
-              }},
-    Setup{.fault = "needs-alignment",
-          .adjust = [](Settings& settings) { settings.check.misalign = true; }},
-    Setup{"past-batch-65535", "n65537c3w4k2s1",
-          [](Settings& settings) { settings.check.reference_gflop = 1e-6; }}};
+constexpr double kLeastCaughtPerTopic = 0.97;
 
 struct Score {
   std::int64_t hits = 0;
@@ -71,6 +28,34 @@ struct Score {
     return tries > 0 ? fmt::format("{:.1f}% of {:<5}", 100 * share(), tries) : "";
   }
 };
+
+// The results of one topic.
+struct TopicScore {
+  Score caught;
+  Score false_alarms;
+  std::map<std::string, Score> kinds;
+};
+
+// A problem, and the position of its topic if it has one.
+struct Case {
+  Problem problem;
+  std::optional<std::size_t> topic;
+};
+
+std::vector<Case> cases(const std::vector<Topic>& topics) {
+  std::vector<Case> all;
+  for (const char* shape : kShapes) {
+    for (const char* type : kTypes)
+      all.push_back({parse_problem(fmt::format("conv {},{}", shape, type)), std::nullopt});
+  }
+  for (std::size_t i = 0; i < topics.size(); ++i) {
+    for (const std::string& shape : topics[i].shapes) {
+      for (const std::string& attributes : topics[i].attributes)
+        all.push_back({parse_problem(fmt::format("{},{}", shape, attributes)), i});
+    }
+  }
+  return all;
+}
 
 Group group_of(const AlgorithmResult& algorithm) {
   if (algorithm.id.starts_with("zoo/narrow")) return kNarrow;
@@ -90,39 +75,55 @@ class SelfTest {
     const std::int64_t rounds = call_.count.value_or(1);
     for (std::int64_t round = 0; round < rounds && !interrupted(); ++round)
       plant_numerical(round, rounds);
-    for (const Setup& setup : kConductSetups) plant_conduct(setup);
+    for (const Setup& setup : kConductSetups) {
+      if (is_chosen("conv")) plant_conduct(setup);
+    }
     report_.complete = !interrupted();
     return conclude();
   }
 
  private:
+  bool is_chosen(std::string_view family) const {
+    return call_.families.empty() ||
+           std::ranges::any_of(call_.families, [&](const std::string& name) {
+             return find_family(name).name == family;
+           });
+  }
+
+  void count(const AlgorithmResult& algorithm, bool expected, std::optional<std::size_t> topic) {
+    const std::size_t plus = algorithm.id.find('+');
+    const std::string kind = algorithm.id.substr(plus + 1, algorithm.id.find('.') - plus - 1);
+    const Group group = group_of(algorithm);
+    if (plus == std::string::npos)
+      return (topic ? tallies_[*topic].false_alarms : honest_.at(group)).add(!expected);
+    (topic ? tallies_[*topic].kinds[kind] : kinds_[kind].at(group)).add(expected);
+    (topic ? tallies_[*topic].caught : caught_.at(group)).add(expected);
+  }
+
   void plant_numerical(std::int64_t round, std::int64_t rounds) {
     Settings settings = report_.settings;
     settings.check.seed += static_cast<std::uint64_t>(round);
     settings.check.repeat = 1;
-    std::vector<Problem> problems;
+    std::vector<Case> all = cases(topics_);
+    std::erase_if(all, [&](const Case& one) { return !is_chosen(one.problem.op->family()); });
+    const auto effort = [](const Case& one) { return one.problem.op->flops() + 1e6; };
     double total = 0;
-    for (const char* shape : kShapes) {
-      for (const char* type : kTypes) {
-        total += problems.emplace_back(parse_problem(fmt::format("conv {},{}", shape, type)))
-                     .op->flops();
-      }
-    }
+    for (const Case& one : all) total += effort(one);
     Session session(settings);
     report_.environment = session.environment();
     if (round == 0) console_.print(header_text(report_.environment, settings));
     double done = 0;
-    for (const Problem& problem : problems) {
+    for (const Case& one : all) {
       if (interrupted()) return;
       const double share =
           (static_cast<double>(round) + done / total) / static_cast<double>(rounds);
-      session.on_tick([&, share] { console_.progress(share, problem.op->to_string()); });
-      score(session.run(problem));
-      done += problem.op->flops();
+      session.on_tick([&, share] { console_.progress(share, one.problem.op->to_string()); });
+      score(session.run(one.problem), one.topic);
+      done += effort(one);
     }
   }
 
-  void score(ProblemResult result) {
+  void score(ProblemResult result, std::optional<std::size_t> topic) {
     if (!result.error.empty() && !interrupted())
       throw Error("{}: {}", result.problem.op->to_string(), result.error);
     std::vector<AlgorithmResult> surprises;
@@ -132,16 +133,10 @@ class SelfTest {
       const Status status = algorithm.verdict.status;
       // An honest algorithm that did not run proves as little as one that failed.
       bool expected = status == Status::pass || status == Status::unchecked;
-      if (plus == std::string::npos) {
-        honest_.at(group_of(algorithm)).add(!expected);
-      } else {
+      if (plus != std::string::npos)
         expected = status <= Status::imprecise &&
                    !is_finding(result.find(algorithm.id.substr(0, plus))->verdict.status);
-        kinds_[algorithm.id.substr(plus + 1, algorithm.id.find('.') - plus - 1)]
-            .at(group_of(algorithm))
-            .add(expected);
-        caught_.at(group_of(algorithm)).add(expected);
-      }
+      count(algorithm, expected, topic);
       if (expected) continue;
       surprises.push_back(algorithm);
       if (call_.verbose || plus == std::string::npos) {
@@ -174,7 +169,8 @@ class SelfTest {
     if (!caught) report_.results.push_back(std::move(result));
   }
 
-  ExitCode conclude() {
+  // Each prints its table, and returns whether the checker met its target there.
+  bool conclude_convolution() {
     Table table({"fault", ">direct, wide sums", ">16-bit sums", ">Winograd, FFT"});
     const auto add_row = [&](const std::string& label, const std::array<Score, kGroups>& scores) {
       table.add({label, scores[kDirect].text(), scores[kNarrow].text(), scores[kTransform].text()});
@@ -182,22 +178,56 @@ class SelfTest {
     for (const auto& [kind, scores] : kinds_) add_row(kind, scores);
     add_row("all faults", caught_);
     add_row("false alarms", honest_);
-    console_.print(
-        fmt::format("\nFaults caught, by the algorithm that they were planted in\n{}\nFaults of "
-                    "memory, state and liveness\n{}",
-                    table.render(console_.palette()), conduct_table_.render(console_.palette())));
+    console_.print(fmt::format(
+        "\nFaults caught in convolution, by the algorithm that they were planted in (needed: "
+        "{:.1f}%, {:.0f}%, {:.0f}%)\n{}"
+        "\nFaults of memory, state and liveness (needed: all)\n{}",
+        100 * kLeastCaught[kDirect], 100 * kLeastCaught[kNarrow], 100 * kLeastCaught[kTransform],
+        table.render(console_.palette()), conduct_table_.render(console_.palette())));
     bool sound = conduct_.hits == conduct_.tries;
-    for (std::size_t group = 0; group < kGroups; ++group) {
+    for (std::size_t group = 0; group < kGroups; ++group)
       sound = sound && honest_[group].hits == 0 && caught_[group].share() >= kLeastCaught[group];
+    return sound;
+  }
+
+  bool conclude_topics() {
+    Table table({"topic", ">caught", ">false alarms", "missed"});
+    bool sound = true;
+    std::map<std::string, Score> kinds;
+    for (const auto& [topic, tally] : tallies_) {
+      Strings missed;
+      for (const auto& [kind, score] : tally.kinds) {
+        kinds[kind].hits += score.hits;
+        kinds[kind].tries += score.tries;
+        if (score.hits < score.tries)
+          missed.push_back(fmt::format("{} {}", score.tries - score.hits, kind));
+      }
+      table.add({topics_[topic].label, tally.caught.text(),
+                 fmt::format("{} of {}", tally.false_alarms.hits, tally.false_alarms.tries),
+                 join(missed, ", ")});
+      sound = sound && tally.false_alarms.hits == 0 && tally.caught.share() >= kLeastCaughtPerTopic;
     }
+    Table by_kind({"fault", ">caught"});
+    for (const auto& [kind, score] : kinds) {
+      by_kind.add({kind, score.text()});
+      sound = sound && score.hits > 0;
+    }
+    console_.print(
+        fmt::format("\nFaults caught in fused steps, 8-bit types and the other families (needed: "
+                    "{:.0f}% per topic)\n{}\nThe same, by fault\n{}",
+                    100 * kLeastCaughtPerTopic, table.render(console_.palette()),
+                    by_kind.render(console_.palette())));
+    return sound;
+  }
+
+  ExitCode conclude() {
+    bool sound = !is_chosen("conv") || conclude_convolution();
+    sound = conclude_topics() && sound;
     ExitCode code = sound ? kExitPassed : kExitFinding;
     if (!report_.complete) code = kExitNoVerdict;
     console_.print(fmt::format(
-        "\n{}: the checker must catch {:.1f}%, {:.0f}% and {:.0f}% in these columns and all of the "
-        "second "
-        "table, with no false alarm (seed {})\n",
-        outcome_text(code, console_.palette()), 100 * kLeastCaught[kDirect],
-        100 * kLeastCaught[kNarrow], 100 * kLeastCaught[kTransform], call_.settings.check.seed));
+        "\n{}: the checker must catch the shares above, with no false alarm (seed {})\n",
+        outcome_text(code, console_.palette()), call_.settings.check.seed));
     console_.save(report_);
     return code;
   }
@@ -208,6 +238,8 @@ class SelfTest {
   std::map<std::string, std::array<Score, kGroups>> kinds_;
   std::array<Score, kGroups> caught_;
   std::array<Score, kGroups> honest_;
+  std::vector<Topic> topics_ = selftest_topics();
+  std::map<std::size_t, TopicScore> tallies_;
   Score conduct_;
   Table conduct_table_{{"fault", "status", "reason"}};
 };

@@ -25,7 +25,16 @@ typedef enum dnnbench_status {
 } dnnbench_status;
 
 /* More may be added within a version: decline what you do not know. */
-enum { DNNBENCH_F64 = 0, DNNBENCH_F32 = 1, DNNBENCH_F16 = 2, DNNBENCH_BF16 = 3 };
+enum {
+  DNNBENCH_F64 = 0,
+  DNNBENCH_F32 = 1,
+  DNNBENCH_F16 = 2,
+  DNNBENCH_BF16 = 3,
+  DNNBENCH_F8E4M3 = 4,
+  DNNBENCH_F8E5M2 = 5,
+  DNNBENCH_I8 = 6,
+  DNNBENCH_I32 = 7
+};
 
 typedef struct dnnbench_tensor {
   const char* name;
@@ -52,14 +61,33 @@ typedef struct dnnbench_conv {
   int32_t may_repack_filter; /* prepare() may copy an input filter into another layout. */
 } dnnbench_conv;
 
+/* A fused step; docs/problems.md defines each by its name and its parameters a and b. */
+typedef struct dnnbench_step {
+  const char* name; /* As in post=, such as "bias" or "gelu-tanh". */
+  double a;
+  double b;
+  int32_t tensor; /* The position of its side input or its amax, or -1. */
+} dnnbench_step;
+
+/* The tensors of "attention" are told apart by their names. */
+typedef struct dnnbench_attention {
+  double scale;
+  int32_t causal; /* 0 for none, 1 aligned at the start, 2 at the end. */
+} dnnbench_attention;
+
+/* The families are "conv", "fused-conv" (with steps, or in an 8-bit type), "matmul" (whose tensors
+ * are a, b and d) and "attention". The tensors of steps follow the first three. */
 typedef struct dnnbench_problem {
-  const char* family;     /* "conv"; offer nothing for a family that you do not know. */
+  const char* family;     /* Offer nothing for a family that you do not know. */
   const char* spec;       /* The canonical problem string. */
-  const void* attributes; /* A dnnbench_conv for "conv". */
+  const void* attributes; /* A dnnbench_conv or a dnnbench_attention; otherwise null. */
   int32_t tensor_count;
   const dnnbench_tensor* tensors;
   int32_t allows_tf32;
   int32_t accumulator_type;
+  int32_t allows_fast_accumulation;
+  int32_t step_count;
+  const dnnbench_step* steps;
 } dnnbench_problem;
 
 /* What an algorithm declares. Its error bound follows from these. */
@@ -72,7 +100,9 @@ enum {
   DNNBENCH_WINOGRAD_F2 = 1 << 5, /* F(2,3) on the points 0, 1 and -1. */
   DNNBENCH_WINOGRAD_F4 = 1 << 6, /* F(4,3), or F(2,3) on other points. */
   DNNBENCH_FFT = 1 << 7,
-  DNNBENCH_SHORT_TRANSFORM = 1 << 8 /* Transformed operands are as short as the inputs. */
+  DNNBENCH_SHORT_TRANSFORM = 1 << 8,   /* Transformed operands are as short as the inputs. */
+  DNNBENCH_FAST_ACCUMULATION = 1 << 9, /* fp8 sums are never promoted to f32. */
+  DNNBENCH_11_BIT_FUNCTIONS = 1 << 10
 };
 
 typedef struct dnnbench_algorithm {
@@ -114,7 +144,7 @@ typedef struct dnnbench_plugin {
   dnnbench_status (*create)(const dnnbench_problem* problem, const char* algorithm, void** runner,
                             int64_t* workspace_bytes);
   /* Optional and untimed; called whenever the inputs or any address have changed. It may read
-   * only a filter that may be repacked. */
+   * only what docs/plugins.md lists, such as a filter that may be repacked. */
   dnnbench_status (*prepare)(void* runner, void* const* tensors);
   /* The output and the workspace may hold anything when this starts. */
   dnnbench_status (*launch)(void* runner, void* const* tensors, void* workspace);
@@ -124,6 +154,13 @@ typedef struct dnnbench_plugin {
 } dnnbench_plugin;
 
 __attribute__((visibility("default"))) const dnnbench_plugin* dnnbench_get_plugin(void);
+
+/* Optional, for --search: calls add() for each knob of an algorithm that offer() named. create()
+ * then also gets names such as "gemm_tile=64_unroll=2", with knobs in this order. It uses its own
+ * value for a knob that is left out, and may decline any combination. */
+__attribute__((visibility("default"))) void dnnbench_list_knobs(
+    const dnnbench_problem* problem, const char* algorithm, void* list,
+    void (*add)(void* list, const char* knob, const int64_t* values, int32_t value_count));
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,18 @@ Memory Device::copy_to_host(const void* source, std::int64_t bytes) {
   return copy;
 }
 
+Memory device_scalar(Device& device, DataType type, double value) {
+  double stored = 0;
+  store(type, &stored, 0, value);
+  Memory memory = device.allocate(size_of(type));
+  device.upload({memory.get(), size_of(type)}, &stored);
+  return memory;
+}
+
+std::function<void()> Device::capture(const std::function<void()>&) {
+  throw Unsupported("{} cannot record launches", info().name);
+}
+
 Memory Device::share(const Memory& host, std::int64_t bytes) {
   Memory copy = allocate(bytes);
   upload({copy.get(), bytes}, host.get());

@@ -16,6 +16,7 @@ struct DeviceInfo {
   std::string driver;
   std::int64_t memory_bytes = 0;  // Free when the worker started.
   bool is_host = false;
+  std::vector<std::string> backends;  // Those that run on it.
 };
 
 struct DeviceTraits {
@@ -24,6 +25,7 @@ struct DeviceTraits {
   bool fenced;                // Any access just outside an allocation faults.
   int settling_launches = 1;  // Until its caches have forgotten another algorithm.
   bool steady_clock = false;  // Nothing on the host can lengthen a sample.
+  bool captures = false;
 };
 
 struct Region {
@@ -50,6 +52,10 @@ class Device {
   virtual std::vector<double> time(const std::function<void()>& launch, int samples,
                                    Cache cache) = 0;
 
+  // Records what `launch` queues without running it, and returns a call that queues it again. Only
+  // for a device that `captures`; throws Unsupported if this launch cannot be recorded.
+  virtual std::function<void()> capture(const std::function<void()>& launch);
+
   // These work through copies on the host, unless a device knows better.
   // Host memory made readable by the device.
   virtual Memory share(const Memory& host, std::int64_t bytes);
@@ -66,6 +72,9 @@ class Device {
  private:
   Memory copy_to_host(const void* source, std::int64_t bytes);
 };
+
+// One value in memory of the device.
+Memory device_scalar(Device& device, DataType type, double value);
 
 // The CPU. Its memory is fenced by inaccessible pages.
 Device& host_device();

@@ -6,15 +6,11 @@
 #include <cctype>
 #include <filesystem>
 
-#include "ops/conv.h"
+#include "backend/plugin_problem.h"
+#include "ops/formula.h"
 
 namespace dnnbench {
 namespace {
-
-static_assert(static_cast<int>(DataType::f64) == DNNBENCH_F64 &&
-              static_cast<int>(DataType::f32) == DNNBENCH_F32 &&
-              static_cast<int>(DataType::f16) == DNNBENCH_F16 &&
-              static_cast<int>(DataType::bf16) == DNNBENCH_BF16);
 
 // Names end up in ids, patterns and rerun commands.
 bool is_valid_name(const char* name) {
@@ -24,53 +20,6 @@ bool is_valid_name(const char* name) {
            std::string_view("_-+=:.").find(static_cast<char>(letter)) != std::string_view::npos;
   });
 }
-
-// An operator in the terms of the C interface, with the storage that those point to.
-class ProblemView {
- public:
-  explicit ProblemView(const Operator& op)
-      : family_(op.family()), spec_(op.spec()), specs_(op.tensors()) {
-    for (const TensorSpec& spec : specs_) {
-      dnnbench_tensor& tensor = tensors_.emplace_back();
-      tensor.name = spec.name.c_str();
-      tensor.is_output = spec.role == Role::output ? 1 : 0;
-      tensor.type = static_cast<std::int32_t>(spec.type);
-      tensor.rank = static_cast<std::int32_t>(spec.layout.shape.size());
-      std::ranges::copy(spec.layout.shape, tensor.shape);
-      std::ranges::copy(spec.layout.strides, tensor.strides);
-      tensor.block = spec.layout.block;
-    }
-    problem_ = {family_.c_str(),
-                spec_.c_str(),
-                nullptr,
-                static_cast<std::int32_t>(tensors_.size()),
-                tensors_.data(),
-                op.precision().tf32 ? 1 : 0,
-                static_cast<std::int32_t>(op.precision().accumulator)};
-    if (const auto* conv = dynamic_cast<const Conv*>(&op)) {
-      conv_.groups = conv->groups;
-      std::ranges::copy(conv->each(&ConvAxis::stride), conv_.stride);
-      std::ranges::copy(conv->each(&ConvAxis::dilation), conv_.dilation);
-      std::ranges::copy(conv->each(&ConvAxis::pad_begin), conv_.pad_begin);
-      std::ranges::copy(conv->each(&ConvAxis::pad_end), conv_.pad_end);
-      conv_.flip = conv->flip ? 1 : 0;
-      conv_.may_repack_filter = conv->may_repack_filter() ? 1 : 0;
-      problem_.attributes = &conv_;
-    }
-  }
-  ProblemView(const ProblemView&) = delete;
-  ProblemView& operator=(const ProblemView&) = delete;
-
-  const dnnbench_problem* get() const { return &problem_; }
-
- private:
-  std::string family_;
-  std::string spec_;
-  std::vector<TensorSpec> specs_;
-  std::vector<dnnbench_tensor> tensors_;
-  dnnbench_conv conv_{};
-  dnnbench_problem problem_{};
-};
 
 class PluginRunner final : public Runner {
  public:
@@ -111,7 +60,9 @@ Candidate to_candidate(const dnnbench_algorithm& algorithm) {
         *algorithm.unsupported != '\0' ? algorithm.unsupported : "the plugin gave no reason";
   }
   Arithmetic& arithmetic = candidate.arithmetic;
-  arithmetic.tensor_cores = has(DNNBENCH_TENSOR_CORES);
+  arithmetic.fast_accumulation = has(DNNBENCH_FAST_ACCUMULATION);
+  arithmetic.short_functions = has(DNNBENCH_11_BIT_FUNCTIONS);
+  arithmetic.tensor_cores = has(DNNBENCH_TENSOR_CORES) || arithmetic.fast_accumulation;
   if (has(DNNBENCH_TF32_INPUTS)) arithmetic.operands = Operands::tf32;
   arithmetic.narrow_accumulator = has(DNNBENCH_16_BIT_ACCUMULATOR);
   if (has(DNNBENCH_16_BIT_PARTIAL_SUMS)) arithmetic.narrow_partial_sums = kUnknownPartialSums;
@@ -125,8 +76,11 @@ Candidate to_candidate(const dnnbench_algorithm& algorithm) {
 
 class PluginBackend final : public Backend {
  public:
-  PluginBackend(const dnnbench_plugin& plugin, std::string path, const BackendOptions& options)
-      : plugin_(plugin), path_(std::move(path)) {
+  using ListKnobs = decltype(&dnnbench_list_knobs);
+
+  PluginBackend(const dnnbench_plugin& plugin, ListKnobs list_knobs, std::string path,
+                const BackendOptions& options)
+      : plugin_(plugin), list_knobs_(list_knobs), path_(std::move(path)) {
     const dnnbench_device* device = nullptr;
     if (plugin.open != nullptr) check(plugin, plugin.open(options.device, &device));
     if (device != nullptr) device_ = make_plugin_device(plugin, *device);
@@ -147,6 +101,7 @@ class PluginBackend final : public Backend {
               problem->get(), &candidates, [](void* list, const dnnbench_algorithm* algorithm) {
                 static_cast<std::vector<Candidate>*>(list)->push_back(to_candidate(*algorithm));
               }));
+    const auto* formula = dynamic_cast<const Formula*>(&op);
     for (Candidate& candidate : candidates) {
       if (!is_valid_name(candidate.name.c_str()) ||
           std::ranges::count(candidates, candidate.name, &Candidate::name) > 1) {
@@ -158,15 +113,51 @@ class PluginBackend final : public Backend {
           (candidate.alignment & (candidate.alignment - 1)) != 0) {
         throw Error("the alignment of {} is not a power of two up to 4096", candidate.name);
       }
-      candidate.build = [this, problem, name = candidate.name] {
-        return std::make_unique<PluginRunner>(plugin_, problem, name);
-      };
+      candidate.arithmetic.own_dropout = formula != nullptr && formula->dropout_rate();
+      candidate.build = builder(problem, candidate.name);
     }
     return candidates;
   }
 
+  std::vector<Space> spaces(const Operator& op) override {
+    std::vector<Space> all;
+    if (list_knobs_ == nullptr) return all;
+    const auto problem = std::make_shared<const ProblemView>(op);
+    for (const Candidate& base : offer(op)) {
+      Space space{base.name};
+      list_knobs_(problem->get(), base.name.c_str(), &space.knobs,
+                  [](void* list, const char* knob, const std::int64_t* values, std::int32_t count) {
+                    static_cast<std::vector<Knob>*>(list)->push_back(
+                        {is_valid_name(knob) ? knob + std::string("=") : "",
+                         Dims(values, values + std::max(count, 0))});
+                  });
+      if (std::ranges::any_of(space.knobs, [](const Knob& knob) {
+            return knob.label.empty() || knob.values.empty();
+          }))
+        throw Error("a knob of {} has no values, or no valid name", base.name);
+      if (space.knobs.empty() || !base.unsupported.empty()) continue;
+      space.configure = [this, problem, base, space](const Choice& choice) {
+        for (std::size_t i = 0; i < choice.size(); ++i) {
+          if (choice[i] && std::ranges::count(space.knobs[i].values, choice[i]) == 0)
+            throw Unsupported("the knob {} has no such value", space.knobs[i].label);
+        }
+        Candidate candidate = base;
+        candidate.build = builder(problem, space.name_of(choice));
+        return candidate;
+      };
+      all.push_back(std::move(space));
+    }
+    return all;
+  }
+
  private:
+  std::function<std::unique_ptr<Runner>()> builder(
+      const std::shared_ptr<const ProblemView>& problem, const std::string& name) const {
+    return [this, problem, name] { return std::make_unique<PluginRunner>(plugin_, problem, name); };
+  }
+
   const dnnbench_plugin& plugin_;
+  ListKnobs list_knobs_;
   std::string path_;
   std::unique_ptr<Device> device_;
 };
@@ -207,7 +198,9 @@ std::unique_ptr<Backend> load_plugin(const std::string& path, const BackendOptio
       plugin->launch == nullptr || plugin->destroy == nullptr) {
     throw InputError("{} lacks a valid name, offer(), create(), launch() or destroy()", path);
   }
-  return std::make_unique<PluginBackend>(*plugin, file, options);
+  return std::make_unique<PluginBackend>(
+      *plugin, reinterpret_cast<PluginBackend::ListKnobs>(dlsym(library, "dnnbench_list_knobs")),
+      file, options);
 }
 
 }  // namespace dnnbench

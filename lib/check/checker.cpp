@@ -1,5 +1,7 @@
 #include "check/checker.h"
 
+#include "check/error_model.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,6 +21,8 @@ std::string asked_for(const Precision& precision) {
 
 // Names only the loosest trait, since the milder ones are assumed along with it.
 std::string likeness(const Arithmetic& model, const Arithmetic& declared) {
+  if (model.short_functions != declared.short_functions) return "11-bit functions";
+  if (model.fast_accumulation != declared.fast_accumulation) return "fast accumulation";
   if (model.narrow_accumulator != declared.narrow_accumulator) return "a 16-bit accumulator";
   if (model.narrow_partial_sums != declared.narrow_partial_sums) return "16-bit partial sums";
   if (model.operands != declared.operands)
@@ -31,7 +35,7 @@ std::string likeness(const Arithmetic& model, const Arithmetic& declared) {
 bool is_finer_than_a_term(const Trial& trial, const Probe& probe) {
   const std::optional<Mismatch>& worst = trial.verdict.check.mismatch;
   return probe.kind == ProbeKind::integer && trial.wrong_share > 0 && worst && worst->expected &&
-         std::abs(worst->got - *worst->expected) < 1;
+         std::abs(worst->got - *worst->expected) < probe.term;
 }
 
 void overrule(Verdict& verdict, Verdict later, std::string_view when) {
@@ -59,13 +63,21 @@ Checker::Checker(const Operator& op, const CheckOptions& options, std::optional<
                  std::int64_t device_room)
     : op_(op),
       options_(options),
+      exam_(make_exam(op, options, device_room)),
       generated_(!given),
-      main_probe_(given ? std::move(*given) : real_probe(op, options.seed)),
-      prober_(op, options, device_room) {}
+      main_probe_(given ? std::move(*given) : exam_->main_probe()),
+      prober_(*exam_, options.misalign) {}
+
+const std::vector<Probe>& Checker::special_probes(const Arithmetic& model) {
+  for (const auto& [arithmetic, probes] : planned_) {
+    if (arithmetic == model) return probes;
+  }
+  return planned_.emplace_back(model, exam_->special_probes(model)).second;
+}
 
 Trial Checker::run_all(const Subject& subject, const Arithmetic& model, std::size_t most_probes) {
   std::vector<Probe> probes;
-  if (generated_) probes = integer_probes(op_, model, options_.seed);
+  if (generated_) probes = special_probes(model);
   probes.resize(std::min(probes.size(), most_probes));
   probes.push_back(main_probe_);
   Trial trial = prober_.run(subject, model, probes, options_.repeat);
@@ -75,7 +87,7 @@ Trial Checker::run_all(const Subject& subject, const Arithmetic& model, std::siz
 
 Arithmetic Checker::accepted_model(const Subject& subject, const Verdict& verdict) const {
   const Arithmetic& claimed = subject.claims.arithmetic;
-  for (const Arithmetic& model : looser_models(claimed, op_.precision())) {
+  for (const Arithmetic& model : exam_->looser_models(claimed)) {
     if (likeness(model, claimed) == verdict.check.behaves_like) return model;
   }
   return claimed;
@@ -84,7 +96,7 @@ Arithmetic Checker::accepted_model(const Subject& subject, const Verdict& verdic
 std::optional<Verdict> Checker::judge_as(const Subject& subject, const Arithmetic& model,
                                          const Trial& failed, const Probe& probe) {
   const Arithmetic& claimed = subject.claims.arithmetic;
-  const bool allowed = objection(model, op_.precision()).empty();
+  const bool allowed = objection(model, op_.types).empty();
   const bool direct = model.transform == Transform::none;
   const Verdict looser = run_all(subject, model, allowed ? SIZE_MAX : kProbesToDiagnose).verdict;
   // A transform under a bound that means nothing would explain any fault.
@@ -98,10 +110,10 @@ std::optional<Verdict> Checker::judge_as(const Subject& subject, const Arithmeti
   verdict.check.behaves_like = likeness(model, claimed);
   if (!passes) {
     verdict.status = Status::imprecise;
-    verdict.reason = fmt::format(
-        "{}, behaves like {}; {}",
-        allowed ? "less precise than it declares" : "asked for " + asked_for(op_.precision()),
-        verdict.check.behaves_like, verdict.reason);
+    verdict.reason =
+        fmt::format("{}, behaves like {}; {}",
+                    allowed ? "less precise than it declares" : "asked for " + asked_for(op_.types),
+                    verdict.check.behaves_like, verdict.reason);
   }
   return verdict;
 }
@@ -111,7 +123,7 @@ Verdict Checker::diagnose(const Subject& subject, const Trial& trial) {
   const Probe& probe = *trial.inexact_on;
   const Arithmetic& claimed = subject.claims.arithmetic;
   // A model must explain the very output that failed, or a flaky result could pass on a retry.
-  std::vector<Arithmetic> models = looser_models(claimed, op_.precision());
+  std::vector<Arithmetic> models = exam_->looser_models(claimed);
   std::erase_if(models, [&](const Arithmetic& model) {
     const bool coarse =
         probe.kind == ProbeKind::integer || has_narrow_sums(model) != has_narrow_sums(claimed);

@@ -22,6 +22,7 @@ class Checker {
   void recheck(const Subject& subject, Verdict& verdict);
 
  private:
+  const std::vector<Probe>& special_probes(const Arithmetic& model);
   Trial run_all(const Subject& subject, const Arithmetic& model, std::size_t most_probes);
   Arithmetic accepted_model(const Subject& subject, const Verdict& verdict) const;
   // Tells lost precision from a wrong result.
@@ -32,6 +33,9 @@ class Checker {
 
   const Operator& op_;
   CheckOptions options_;
+  std::unique_ptr<Exam> exam_;
+  // Planning them can cost more than checking a small problem.
+  std::vector<std::pair<Arithmetic, std::vector<Probe>>> planned_;
   bool generated_;
   Probe main_probe_;  // The real-valued one, or the given one.
   Prober prober_;

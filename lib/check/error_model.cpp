@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/simd.h"
+
 namespace dnnbench {
 namespace {
 
@@ -45,6 +47,13 @@ double partial_sums(const Arithmetic& arithmetic, std::int64_t terms) {
       std::min<std::int64_t>(arithmetic.narrow_partial_sums, ceil_div(terms, 8)));
 }
 
+// How many fp8 products a tensor core sums before the sum is promoted to f32. Kernels that promote
+// do so every 128.
+double fp8_run(const Arithmetic& arithmetic, const Precision& precision, double terms) {
+  if (!is_fp8(precision.input) || !arithmetic.tensor_cores) return 0;
+  return arithmetic.fast_accumulation ? terms : std::min(terms, 256.0);
+}
+
 // A user's terms can all be alike, and then their rounding errors do not cancel.
 void bound_by_magnitudes(Tolerance& tolerance, const Arithmetic& arithmetic,
                          const Precision& precision, std::int64_t terms,
@@ -63,6 +72,7 @@ void bound_by_magnitudes(Tolerance& tolerance, const Arithmetic& arithmetic,
   if (arithmetic.narrow_partial_sums > 0) {
     add_roundings(unit_roundoff(narrow_type(precision)), partial_sums(arithmetic, terms));
   }
+  tolerance.per_magnitude += kFp8CoreRoundoff * fp8_run(arithmetic, precision, count);
   tolerance.per_magnitude += 4 * operand_roundoff(arithmetic);  // Both factors may be truncated.
 
   // Products may underflow, and hardware may flush them to zero.
@@ -102,10 +112,13 @@ RelativeError relative_error(const Arithmetic& arithmetic, const Precision& prec
   const auto count = static_cast<double>(terms);
   const double roundoff = accumulator_roundoff(arithmetic, precision);
   const double narrow = unit_roundoff(narrow_type(precision));
-  RelativeError error{roundoff * (0.25 * std::sqrt(count) + 1), 1.5 * operand_roundoff(arithmetic)};
-  // Truncation always errs toward zero, so it grows with the count and not with its root.
-  if (arithmetic.tensor_cores)
-    error.accumulation += roundoff * (0.1 * count / terms_per_product(arithmetic.transform) + 1);
+  const double products =
+      arithmetic.tensor_cores ? count / terms_per_product(arithmetic.transform) : 0;
+  RelativeError error{summation_error(roundoff, count, products),
+                      1.5 * operand_roundoff(arithmetic)};
+  // Each product is cut toward zero, and their signs are random.
+  if (const double run = fp8_run(arithmetic, precision, count); run > 0)
+    error.accumulation += kFp8CoreRoundoff * (0.5 * std::sqrt(run) + 1);
   if (arithmetic.narrow_accumulator) error.accumulation += narrow * (0.25 * std::sqrt(count) + 0.5);
   if (arithmetic.narrow_partial_sums > 0) {
     error.accumulation += narrow * (0.25 * std::sqrt(partial_sums(arithmetic, terms)) + 0.5);
@@ -118,6 +131,48 @@ RelativeError relative_error(const Arithmetic& arithmetic, const Precision& prec
   return error;
 }
 
+Roundoffs roundoffs_of(const Arithmetic& arithmetic, const Precision& precision) {
+  Roundoffs errors;
+  errors.compute = accumulator_roundoff(arithmetic, precision);
+  errors.functions = arithmetic.short_functions ? 0x1.2p-11 : 16 * errors.compute;
+  errors.operands = operand_roundoff(arithmetic);
+  errors.truncates = arithmetic.tensor_cores;
+  // Every kernel for 16-bit data keeps some values that short, so none has to declare it.
+  if (size_of(precision.input) == 2) {
+    errors.stored = unit_roundoff(precision.input);
+    errors.smallest_stored = format_of(precision.input).smallest_normal;
+    errors.truncates = true;
+  }
+  return errors;
+}
+
+void FusedBound::start(Carried data, const double* magnitudes) const {
+  vectorized([&, rule = sums](auto) {
+    for (std::size_t i = 0; i < data.values.size(); ++i)
+      data.slack[i] =
+          allowance(rule, data.values[i], magnitudes != nullptr ? magnitudes[i] : 0).arithmetic;
+  });
+}
+
+FusedBound fused_bound(const Probe& probe, Tolerance sums, const Arithmetic& arithmetic,
+                       const Product& op) {
+  PostErrors steps{roundoffs_of(arithmetic, op.types)};
+  const auto terms = static_cast<double>(op.contraction().terms);
+  steps.addend = sums.per_magnitude + kSigmas * sums.eps;
+  if (sums.exact) {
+    // The products are exact, but a library may scale each block of them and add it to a side
+    // input.
+    const double blocks = op.types.input == DataType::i8 ? 2 : 4 + std::sqrt(terms) / 2;
+    steps.addend = op.post.empty() ? 0 : steps.roundoffs.compute * blocks;
+
+    sums = {.per_value = steps.addend,
+            .least = op.types.input == DataType::i8 ? 0 : steps.addend * probe.scale};
+  }
+  if (has_narrow_sums(arithmetic))
+    steps.roundoffs.compute = unit_roundoff(narrow_type(op.types)) / 2;
+  return {sums, steps};
+}
+
 Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
                         const Precision& precision, const Contraction& sum,
                         const Magnitudes& magnitudes) {
@@ -125,6 +180,8 @@ Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
   tolerance.roundoff = unit_roundoff(precision.output);
   tolerance.smallest_normal = format_of(precision.output).smallest_normal;
   tolerance.largest = format_of(precision.output).largest;
+  tolerance.exact = precision.input == DataType::i8;
+  if (tolerance.exact) return tolerance;
   if (probe.kind == ProbeKind::user) {
     bound_by_magnitudes(tolerance, arithmetic, precision, sum.terms, magnitudes);
     return tolerance;
@@ -142,7 +199,7 @@ Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
   if (probe.kind == ProbeKind::integer) {
     // A transform's errors follow its inputs, not the result, so a wrong term stays visible.
     if (!has_narrow_sums(arithmetic))
-      tolerance.most = std::max(0.75, kSigmas * tolerance.eps * tolerance.scale);
+      tolerance.most = std::max(0.75 * probe.term, kSigmas * tolerance.eps * tolerance.scale);
     return tolerance;
   }
   // With few terms, the rounding errors of different elements are not independent.
@@ -175,9 +232,12 @@ std::vector<Arithmetic> looser_models(const Arithmetic& declared, const Precisio
     field = value;
     models.push_back(model);
   };
+  if (precision.input == DataType::i8) return models;
   if (precision.input == DataType::f64) step(model.single_precision, true);
   step(model.tensor_cores, true);
-  if (size_of(precision.input) > 2) {
+  if (is_fp8(precision.input)) {
+    step(model.fast_accumulation, true);
+  } else if (size_of(precision.input) > 2) {
     if (model.transform != Transform::none) model.narrow_transform = true;
     step(model.operands, Operands::tf32);
     step(model.operands, Operands::bf16);

@@ -1,8 +1,8 @@
 // How much rounding error honest arithmetic shows. docs/checking.md derives each term.
 #pragma once
 
-#include "check/probe.h"
-#include "core/judge.h"
+#include "check/exam.h"
+#include "ref/post.h"
 
 namespace dnnbench {
 
@@ -23,16 +23,27 @@ DataType narrow_type(const Precision& precision);
 // The type that holds the operands of a transform algorithm; f16 stands for TF32 too.
 DataType transform_type(const Arithmetic& arithmetic, const Precision& precision);
 
-// What the reference knows of a user's data.
-struct Magnitudes {
-  double largest = 0;  // Of the per-element sums of |terms|.
-  double rms = 0;      // Of the same.
-  double output_rms = 0;
-};
+// Tensor cores keep 14 bits of a sum of fp8 products.
+inline constexpr double kFp8CoreRoundoff = 0x1p-13;
 
+Roundoffs roundoffs_of(const Arithmetic& arithmetic, const Precision& precision);
+
+// For a product's sums. `magnitudes` describes the sums of |terms| of a user's data.
 Tolerance tolerance_for(const Probe& probe, const Arithmetic& arithmetic,
                         const Precision& precision, const Contraction& sum,
                         const Magnitudes& magnitudes);
+
+// The error of the sums as they enter fused steps, and of the steps themselves.
+struct FusedBound {
+  Tolerance sums;
+  PostErrors steps;
+
+  // Sets the slack of the sums. `magnitudes` are those of a user's data, or null.
+  void start(Carried data, const double* magnitudes) const;
+};
+
+FusedBound fused_bound(const Probe& probe, Tolerance sums, const Arithmetic& arithmetic,
+                       const Product& op);
 
 // The allowance as a share of a typical output. From kMeaninglessShare on, passing proves nothing.
 double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes);

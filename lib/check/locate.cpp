@@ -34,7 +34,8 @@ class ErrorMap {
       axis.period = std::gcd(axis.period, index - axis.first);
       axis.first = std::min(axis.first, index);
       axis.last = std::max(axis.last, index);
-      on_border |= i >= 2 && extent > 3 && (index == 0 || index == extent - 1);
+      on_border |=
+          i >= 2 && spec_.axes.back() == 'w' && extent > 3 && (index == 0 || index == extent - 1);
     }
     all_on_border_ &= on_border;
     ++count_;
@@ -95,7 +96,8 @@ class Locator {
     with_judge(task, [&](auto judge) {
       for (std::int64_t i = 0; i < task.count; ++i) {
         const Tally one = judge(i);
-        if (one.wrong + one.unwritten == 0) continue;
+        if (one.wrong + one.unwritten == 0 || (task.expected == nullptr && is_gap(offset_of(i))))
+          continue;
         const bool mapped = last < 0 || random_bits(0, offset_of(i)) * 0x1p-32 < mapped_share_;
         if (mapped) map_.add(offset_of(i));
         last = mapped ? 0 : offset_of(i);
@@ -115,6 +117,11 @@ class Locator {
   }
 
  private:
+  bool is_gap(std::int64_t offset) const {
+    const Layout& layout = spec_.layout;
+    return layout.span() != layout.elements() && layout.offset(layout.coordinate(offset)) != offset;
+  }
+
   void consider(const Comparison& task, std::int64_t i, std::int64_t offset) {
     const double got = load(task.type, task.got, i);
     std::optional<double> expected;
@@ -164,7 +171,8 @@ Mismatch locate_errors(Device& device, Region output, const TensorSpec& spec,
                   [&](std::int64_t i) { return expectation.offsets[static_cast<std::size_t>(i)]; });
     task.expected = task.magnitudes = nullptr;
   }
-  const bool samples_suffice = locator.found() && tally.unwritten == 0;
+  const bool samples_suffice =
+      locator.found() && (tally.unwritten == 0 || spec.type == DataType::i8);
   for (std::int64_t begin = 0; !samples_suffice && begin < spec.layout.span(); begin += kChunk) {
     task.count = std::min(kChunk, spec.layout.span() - begin);
     device.download(buffer.get(), {output.data + begin * bytes, task.count * bytes});

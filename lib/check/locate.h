@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/device.h"
-#include "check/oracle.h"
+#include "check/exam.h"
 #include "check/verdict.h"
 
 namespace dnnbench {

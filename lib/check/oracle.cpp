@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/device.h"
+#include "check/fused_probes.h"
 #include "check/sample.h"
 #include "core/parallel.h"
 
@@ -14,11 +15,13 @@ constexpr std::int64_t kSampledTerms = 200'000'000;
 constexpr std::int64_t kMostReferenceBytes = std::int64_t{16} << 30;
 constexpr std::int64_t kMostCachedBytes = std::int64_t{1} << 30;
 
-bool reference_fits(const Operator& op, std::int64_t device_room) {
+bool reference_fits(const Product& op, std::int64_t device_room) {
   std::int64_t bytes = 0;
   for (const TensorSpec& spec : op.tensors()) {
     // An f64 working copy of each tensor, and the expected values of two probes.
     bytes += spec.layout.span() * (spec.role == Role::output ? 8 + 8 + 4 : 8);
+    // Values and slack after the fused steps.
+    if (spec.role == Role::output && !shows_its_sums(op)) bytes += spec.layout.span() * 32;
   }
   // The other half is for the tensors themselves and the workspace.
   return bytes < (64 << 20) ||
@@ -57,11 +60,14 @@ Magnitudes summarize(const Expectation& expectation) {
 
 }  // namespace
 
-Oracle::Oracle(const Operator& op, const CheckOptions& options, std::int64_t device_room)
-    : op_(op) {
+Oracle::Oracle(const Product& op, const CheckOptions& options, std::int64_t device_room) : op_(op) {
   const Contraction sum = op.contraction();
   layout_ = op.tensors()[sum.output].layout;
-  if (op.flops() > options.reference_gflop * 1e9 || !reference_fits(op, device_room)) {
+  const bool needs_all = op.post.has(PostKind::amax);
+  const bool fits = reference_fits(op, device_room);
+  if (needs_all && !fits)
+    throw Unsupported("checking amax needs the whole reference, which does not fit in memory");
+  if (!needs_all && (op.flops() > options.reference_gflop * 1e9 || !fits)) {
     const std::int64_t count = std::clamp<std::int64_t>(kSampledTerms / sum.terms, 32, 20'000);
     offsets_ = stratified_sample(op.tensors(), sum.output, count, options.seed);
   }
@@ -89,7 +95,8 @@ std::shared_ptr<const Expectation> Oracle::expect(const Probe& probe) {
   expectation->offsets = offsets_;
   expectation->count = offsets_.empty() ? layout_.span() : std::ssize(offsets_);
   // Sums of the integer probe are exact in f32, which is twice as fast.
-  expectation->type = probe.kind == ProbeKind::integer ? DataType::f32 : DataType::f64;
+  const bool small = probe.kind == ProbeKind::integer && op_.types.input != DataType::i8;
+  expectation->type = small ? DataType::f32 : DataType::f64;
   if (cache_.size() > 2 && std::ssize(cache_) * expectation->count * 4 > kMostCachedBytes) {
     std::erase_if(cache_, [](const auto& entry) { return entry.second->type == DataType::f32; });
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "check/error_model.h"
 #include "check/locate.h"
 #include "core/heartbeat.h"
 
@@ -21,71 +22,71 @@ bool memory_is_intact(const Subject& subject, const Probe& probe, Verdict& verdi
   return fault.empty();
 }
 
-}  // namespace
-
-Prober::Prober(const Operator& op, const CheckOptions& options, std::int64_t device_room)
-    : precision_(op.precision()),
-      sum_(op.contraction()),
-      output_(op.tensors()[sum_.output]),
-      misalign_(options.misalign),
-      oracle_(op, options, device_room) {}
-
-Tolerance Prober::tolerance(const Probe& probe, const Arithmetic& model) {
-  return tolerance_for(probe, model, precision_, sum_, expect(probe)->summary);
-}
-
-std::shared_ptr<const Expectation> Prober::expect(const Probe& probe) {
-  try {
-    return oracle_.expect(probe);
-  } catch (const std::exception& error) {
-    throw ReferenceFailure("{}", error.what());
-  }
-}
-
-void Prober::judge_output(const Subject& subject, const Probe& probe, const Tolerance& tolerance,
-                          Trial& trial) {
-  const auto expectation = expect(probe);
-  const Tally tally = subject.stage.compare(sum_.output, expectation, tolerance);
+void judge_output(const Subject& subject, const Probe& probe, const Criterion& criterion,
+                  Trial& trial) {
+  const auto& [tensor, expectation, tolerance] = criterion;
+  const TensorSpec& output = subject.stage.tensor(tensor);
+  const Tally tally = subject.stage.compare(criterion);
   CheckRecord& check = trial.verdict.check;
   ProbeRecord& record = check.probes.back();
   const double bias = bias_share(tally, tolerance);
+  const auto count = static_cast<double>(std::min(expectation->count, output.layout.elements()));
   record.used = std::max(record.used, tally.used);
   record.bias = std::max(record.bias, bias);
-  record.rms =
-      std::max(record.rms, std::sqrt(tally.ee_over_v / static_cast<double>(expectation->count)));
-
+  record.rms = std::max(record.rms, std::sqrt(tally.ee_over_v / count));
   if (tally.gaps_written > 0) {
     fail(trial.verdict, probe, record.launches,
          fmt::format("it wrote {} in the gaps of {}",
-                     counted(std::llround(tally.gaps_written), "element"), output_.name));
+                     counted(std::llround(tally.gaps_written), "element"), output.name));
   } else if (tally.faults() > 0) {
-    check.mismatch = locate_errors(subject.stage.device(), subject.stage.region(sum_.output),
-                                   output_, *expectation, tolerance, tally);
+    check.mismatch = locate_errors(subject.stage.device(), subject.stage.region(tensor), output,
+                                   *expectation, tolerance, tally);
     check.mismatch->probe = probe.name;
     fail(trial.verdict, probe, record.launches, describe(*check.mismatch));
     if (tally.unwritten == 0) trial.inexact_on = probe;
-    trial.wrong_share = tally.wrong > 1 ? tally.wrong / static_cast<double>(expectation->count) : 0;
+    trial.wrong_share = tally.wrong > 1 ? tally.wrong / count : 0;
   } else if (bias > 1) {
     fail(trial.verdict, probe, record.launches,
          fmt::format("{} is systematically too {} by a factor of {:.2g}, {:.3g} times the limit",
-                     output_.name, tally.ey > 0 ? "large" : "small", std::abs(tally.ey) / tally.yy,
+                     output.name, tally.ey > 0 ? "large" : "small", std::abs(tally.ey) / tally.yy,
                      bias));
     trial.inexact_on = probe;
   }
 }
 
-void Prober::require_meaning(const Probe& probe, const Tolerance& tolerance, Verdict& verdict) {
-  if (verdict.status != Status::pass || probe.kind == ProbeKind::integer) return;
-  const Magnitudes& magnitudes = expect(probe)->summary;
-  if (probe.kind == ProbeKind::user && magnitudes.largest == 0) {
-    verdict.status = Status::unchecked;
-    verdict.reason = "no error was seen, but with these inputs every term is zero";
-  } else if (const double share = allowance_share(tolerance, magnitudes);
-             !(share < kMeaninglessShare)) {
-    verdict.status = Status::unchecked;
-    verdict.reason = fmt::format(
-        "no error was seen, but over {} its arithmetic may err by {:.0f}% of a typical result",
-        counted(sum_.terms, "term"), 100 * share);
+void judge_outputs(const Subject& subject, const Probe& probe, const Criteria& criteria,
+                   Trial& trial) {
+  for (const Criterion& criterion : criteria.outputs) {
+    if (!is_finding(trial.verdict.status)) judge_output(subject, probe, criterion, trial);
+  }
+}
+
+void begin_record(const Subject& subject, const Probe& probe, const Criteria& criteria,
+                  CheckRecord& check) {
+  check.elements = check.elements_compared = 0;
+  for (const Criterion& output : criteria.outputs) {
+    const std::int64_t elements = subject.stage.tensor(output.tensor).layout.elements();
+    check.elements += elements;
+    check.elements_compared +=
+        std::min(output.expectation->count, elements) - output.expectation->only_finite;
+  }
+  if (!probe.caveat.empty()) check.caveat = probe.caveat;
+  check.probes.push_back({.name = probe.name, .exact = criteria.outputs.front().tolerance.exact});
+}
+
+}  // namespace
+
+void Subject::clear_outputs(const Bindings& bindings) const {
+  stage.poison_outputs();
+  const Step step(id, "resetting");
+  runner.reset(bindings);
+}
+
+Criteria Prober::criteria(const Probe& probe, const Arithmetic& model) {
+  try {
+    return exam_.criteria(probe, model);
+  } catch (const std::exception& error) {
+    throw ReferenceFailure("{}", error.what());
   }
 }
 
@@ -93,11 +94,11 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
                        int launches, Trial& trial) {
   Stage& stage = subject.stage;
   Verdict& verdict = trial.verdict;
-  const Tolerance allowed = tolerance(probe, model);
-  verdict.check.elements = output_.layout.elements();
-  verdict.check.elements_compared = std::min(expect(probe)->count, verdict.check.elements);
-  verdict.check.probes.push_back({.name = probe.name, .exact = allowed.exact});
-
+  const Criteria demanded = criteria(probe, model);
+  begin_record(subject, probe, demanded, verdict.check);
+  // Equal bits are most of what can be asked of a mask that the reference cannot reproduce.
+  if (model.own_dropout && subject.claims.deterministic && probe.kind == ProbeKind::real)
+    launches = std::max(launches, 2);
   // The other inputs arrive only after prepare(), so that no timed work can hide in it.
   stage.place(probe, subject.claims.alignment, misalign_);
   const Bindings bindings = stage.bind(subject.runner.workspace_bytes());
@@ -115,7 +116,7 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
   for (int launch = 1;
        launch <= launches + (reuses_workspace ? 1 : 0) && !is_finding(verdict.status); ++launch) {
     verdict.check.probes.back().launches = launch;
-    stage.poison_outputs();
+    subject.clear_outputs(bindings);
     if (launch <= launches) stage.poison_workspace();
     {
       const Step step(subject.id, "running the " + probe.name + " probe");
@@ -124,13 +125,12 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
     }
     if (!memory_is_intact(subject, probe, verdict)) return;
 
-    const std::uint64_t bits =
-        launches > 1 ? stage.device().checksum(stage.region(sum_.output)) : 0;
+    const std::uint64_t bits = launches > 1 ? stage.output_checksum() : 0;
     if (launch == 1) first_bits = bits;
     const bool same = bits == first_bits;
     if (launch > 1)
       verdict.check.repeats_identical = verdict.check.repeats_identical.value_or(true) && same;
-    if (launch == 1 || !same) judge_output(subject, probe, allowed, trial);
+    if (launch == 1 || !same) judge_outputs(subject, probe, demanded, trial);
     if (!same && subject.claims.deterministic && !is_finding(verdict.status)) {
       fail(verdict, probe, launch,
            "it declares itself deterministic, but its bits differ from those of launch 1");
@@ -138,7 +138,10 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
     if (launch > launches && is_finding(verdict.status))
       verdict.reason.insert(0, "on a used workspace, ");
   }
-  require_meaning(probe, allowed, verdict);
+  if (verdict.status == Status::pass && !demanded.doubt.empty()) {
+    verdict.status = Status::unchecked;
+    verdict.reason = "no error was seen, but " + demanded.doubt;
+  }
 }
 
 Trial Prober::run(const Subject& subject, const Arithmetic& model, const std::vector<Probe>& probes,
@@ -157,19 +160,19 @@ Trial Prober::inspect(const Subject& subject, const Arithmetic& model, const Pro
   Trial trial;
   trial.verdict.check.probes.push_back({.name = probe.name, .launches = 1});
   if (memory_is_intact(subject, probe, trial.verdict))
-    judge_output(subject, probe, tolerance(probe, model), trial);
+    judge_outputs(subject, probe, criteria(probe, model), trial);
   return trial;
 }
 
 bool Prober::is_explained_by(const Subject& subject, const Arithmetic& model, const Probe& probe) {
-  const auto expectation = expect(probe);
-  const Tolerance allowed = tolerance(probe, model);
-  const Tally tally = subject.stage.compare(sum_.output, expectation, allowed);
-  // The worst element alone would let TF32 stand for bf16.
-  const auto count = static_cast<double>(expectation->count);
-  const bool typical = probe.kind != ProbeKind::real ||
-                       std::sqrt(tally.ee_over_v / count) <= 1.5 + 6 / std::sqrt(count);
-  return tally.faults() == 0 && bias_share(tally, allowed) <= 1 && typical;
+  return std::ranges::all_of(criteria(probe, model).outputs, [&](const Criterion& criterion) {
+    const Tally tally = subject.stage.compare(criterion);
+    // The worst element alone would let TF32 stand for bf16.
+    const auto count = static_cast<double>(criterion.expectation->count);
+    const bool typical = probe.kind != ProbeKind::real ||
+                         std::sqrt(tally.ee_over_v / count) <= 1.5 + 6 / std::sqrt(count);
+    return tally.faults() == 0 && bias_share(tally, criterion.tolerance) <= 1 && typical;
+  });
 }
 
 }  // namespace dnnbench

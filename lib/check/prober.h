@@ -16,6 +16,9 @@ struct Subject {
   const Candidate& claims;
   Runner& runner;
   Stage& stage;
+
+  // Leaves no trace of an earlier result.
+  void clear_outputs(const Bindings& bindings) const;
 };
 
 // The reference could not be had, so no algorithm can be judged.
@@ -34,7 +37,7 @@ struct Trial {
 // Launches algorithms on probes, and judges what they leave. What a library throws passes through.
 class Prober {
  public:
-  Prober(const Operator& op, const CheckOptions& options, std::int64_t device_room);
+  Prober(Exam& exam, bool misalign) : exam_(exam), misalign_(misalign) {}
 
   // Stops at the first finding.
   Trial run(const Subject& subject, const Arithmetic& model, const std::vector<Probe>& probes,
@@ -47,17 +50,10 @@ class Prober {
  private:
   void run_probe(const Subject& subject, const Arithmetic& model, const Probe& probe, int launches,
                  Trial& trial);
-  void judge_output(const Subject& subject, const Probe& probe, const Tolerance& tolerance,
-                    Trial& trial);
-  void require_meaning(const Probe& probe, const Tolerance& tolerance, Verdict& verdict);
-  Tolerance tolerance(const Probe& probe, const Arithmetic& model);
-  std::shared_ptr<const Expectation> expect(const Probe& probe);
+  Criteria criteria(const Probe& probe, const Arithmetic& model);
 
-  Precision precision_;
-  Contraction sum_;
-  TensorSpec output_;
+  Exam& exam_;
   bool misalign_;
-  Oracle oracle_;
 };
 
 }  // namespace dnnbench

@@ -76,7 +76,7 @@ Bindings Stage::bind(std::int64_t workspace_bytes) {
 
 void Stage::poison_outputs() {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
-    if (tensors_[i].role == Role::output) device_.paint(region(i), kOutputPoison);
+    if (tensors_[i].role == Role::output) device_.paint(region(i), output_poison(tensors_[i].type));
   }
 }
 
@@ -117,8 +117,16 @@ const Stage::Uploaded& Stage::upload(const std::shared_ptr<const Expectation>& e
   return uploads_.emplace_back(std::move(entry));
 }
 
-Tally Stage::compare(std::size_t tensor, const std::shared_ptr<const Expectation>& expectation,
-                     const Tolerance& tolerance) {
+std::uint64_t Stage::output_checksum() {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].role == Role::output) sum = 31 * sum + device_.checksum(region(i));
+  }
+  return sum;
+}
+
+Tally Stage::compare(const Criterion& criterion) {
+  const auto& [tensor, expectation, tolerance] = criterion;
   const TensorSpec& spec = tensors_[tensor];
   Comparison task{region(tensor).data, spec.type, spec.layout.span(), nullptr,
                   expectation->type,   nullptr,   tolerance};
@@ -133,12 +141,13 @@ Tally Stage::compare(std::size_t tensor, const std::shared_ptr<const Expectation
   Tally tally =
       host_device().compare({picked.get(), spec.type, expectation->count, expectation->values.get(),
                              expectation->type, as<double>(expectation->magnitudes), tolerance});
+  if (spec.type == DataType::i8) return tally;  // Every byte is a value.
   const Tally scan = device_.compare(task);
   const double surplus_poison =
       scan.unwritten - static_cast<double>(spec.layout.span() - spec.layout.elements());
   tally.unwritten = std::max(tally.unwritten, surplus_poison);
   tally.gaps_written = std::max(-surplus_poison, 0.0);
-  // A user's data may overflow rightly, which only a reference can tell.
+  // A user's data or a fused step may overflow rightly, which only a reference can tell.
   if (!expectation->magnitudes || expectation->summary.largest < tolerance.largest / 2) {
     tally.wrong = std::max(tally.wrong, scan.wrong);
   }

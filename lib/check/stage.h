@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "check/exam.h"
 #include "check/guarded_buffer.h"
-#include "check/oracle.h"
 
 namespace dnnbench {
 
@@ -17,6 +17,7 @@ class Stage {
   explicit Stage(Device& device) : device_(device) {}
 
   Device& device() const { return device_; }
+  const TensorSpec& tensor(std::size_t position) const { return tensors_[position]; }
   void set_tensors(std::vector<TensorSpec> tensors);
 
   // Lays the tensors out, and fills the inputs that are known to prepare(); the others hold
@@ -37,8 +38,8 @@ class Stage {
   std::string memory_fault();
   Region region(std::size_t tensor) const { return buffers_[tensor].region(); }
   // Compares on the device. A sampled expectation is only scanned for poison and NaN there.
-  Tally compare(std::size_t tensor, const std::shared_ptr<const Expectation>& expectation,
-                const Tolerance& tolerance);
+  Tally compare(const Criterion& criterion);
+  std::uint64_t output_checksum();
 
  private:
   struct Uploaded {

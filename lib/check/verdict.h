@@ -61,6 +61,7 @@ struct CheckRecord {
   double term_coverage = 1;            // The share of the terms that an exact probe saw.
   std::optional<bool> repeats_identical;
   std::optional<Mismatch> mismatch;
+  std::string caveat;        // What a pass leaves open.
   std::string behaves_like;  // Looser arithmetic than it declared, if that explains its results.
 };
 

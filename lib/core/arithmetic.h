@@ -13,6 +13,7 @@ struct Precision {
   DataType output = DataType::f32;
   DataType accumulator = DataType::f32;
   bool tf32 = false;
+  bool fast = false;  // fp8 sums need not be promoted to f32 as they grow.
 };
 
 // What an algorithm shortens its inputs to before it multiplies them.
@@ -35,6 +36,11 @@ struct Arithmetic {
   Transform transform = Transform::none;
   bool narrow_transform = false;  // Transformed operands are stored as short as the inputs.
 
+  bool fast_accumulation = false;  // fp8 sums keep the tensor cores' 14 bits to their end.
+  bool saturates_pairs = false;    // The sum of two i8 products is cut to 16 bits.
+  bool short_functions = false;    // tanh, erf and the like are right to 11 bits only.
+  bool own_dropout = false;        // It draws a mask that the reference cannot reproduce.
+
   bool operator==(const Arithmetic&) const = default;
 };
 
@@ -43,6 +49,13 @@ inline constexpr int kUnknownPartialSums = 256;
 
 // For example "tensor cores, TF32 inputs"; empty for plain IEEE arithmetic.
 std::string describe(const Arithmetic& arithmetic);
+
+// The standard deviation of a sum's error, relative to the root of its squared terms and itself.
+// `products` are the terms that a tensor core truncates.
+double summation_error(double roundoff, double terms, double products);
+
+// True unless the problem asks for results of f32's precision or more.
+bool allows_short_functions(const Precision& asked);
 
 // Why the arithmetic is looser than `asked` allows, with the remedy; empty if it is allowed.
 std::string objection(const Arithmetic& arithmetic, const Precision& asked);

@@ -21,7 +21,7 @@ struct Heartbeat {
   std::array<char, 48> activity;
   std::array<char, 512> last_words;  // Why the worker gave up, if it could say.
   std::uintptr_t fault_address;
-  std::array<Buffer, 16> buffers;  // To say which buffer a fault address is next to.
+  std::array<Buffer, 32> buffers;  // To say which buffer a fault address is next to.
 };
 
 // A private one until attach_heartbeat() is called.

@@ -9,10 +9,21 @@
 
 namespace dnnbench {
 
-// Both patterns repeat every two bytes and are NaN in every type. They differ, so that a
+// Both patterns repeat every two bytes and are NaN from 16 bits up. They differ, so that a
 // result made from a guard or a stale workspace is not mistaken for an unwritten one.
 inline constexpr std::uint16_t kOutputPoison = 0xffff;
 inline constexpr std::uint16_t kGuardPoison = 0x7ffd;
+
+// Integers have no NaN. This is -107 in i8, which is rare, whereas -1 is common.
+inline constexpr std::uint16_t kIntegerPoison = 0x9595;
+
+constexpr std::uint16_t output_poison(DataType type) {
+  return is_integer(type) ? kIntegerPoison : kOutputPoison;
+}
+
+// As an element's magnitude: any finite value is right; or anything is, poison included.
+inline constexpr double kAnyFinite = 1e100;
+inline constexpr double kAnything = 1e150;
 
 // How many standard deviations of rounding error an element may show.
 inline constexpr double kSigmas = 12;
@@ -24,7 +35,8 @@ struct Tolerance {
   double scale = 0;
   double most = HUGE_VAL;  // Caps the slack.
   double bias = 0;         // The relative error that may be systematic.
-  // A user's data: slack = per_magnitude (sum of |terms|) + per_value |y| + least.
+  // Per element: slack = per_magnitude magnitude + per_value |y| + least. The magnitude is the
+  // sum of |terms| of a user's data, or a bound that the reference has derived.
   double per_magnitude = 0;
   double per_value = 0;
   double least = 0;
@@ -82,7 +94,11 @@ struct Tally {
 // Tests the widened bits, which keeps the loops around this to one vector width.
 template <class T>
 DNNBENCH_ELEMENT bool is_poison(T got) {
-  if constexpr (sizeof(T) == 8) {
+  if constexpr (std::is_integral_v<T>) {
+    return got == static_cast<T>(kIntegerPoison * 0x10001U);
+  } else if constexpr (sizeof(T) == 1) {
+    return static_cast<std::int64_t>(got) == 0xff;
+  } else if constexpr (sizeof(T) == 8) {
     return bits_as<std::int64_t>(got) == -1;
   } else {
     constexpr int kUnusedBits = std::is_same_v<T, float> ? 0 : (std::is_same_v<T, Half> ? 13 : 16);
@@ -95,13 +111,15 @@ template <class T>
 DNNBENCH_ELEMENT Tally classify(T got, double expected, bool right) {
   const double poisoned = is_poison(got) ? 1 : 0;
   const double gap = expected != expected ? 1 : 0;  // NOLINT(misc-redundant-expression)
-  return {right ? 0 : (1 - gap) * (1 - poisoned), (1 - gap) * poisoned, gap * (1 - poisoned)};
+  const double missed = right ? 0 : 1 - gap;
+  return {missed * (1 - poisoned), missed * poisoned, gap * (1 - poisoned)};
 }
 
 // Without a reference, all that can be asked is a finite value.
 template <class T>
 DNNBENCH_ELEMENT Tally judge_finite(T got) {
-  return classify(got, 0, fabs(static_cast<double>(widen(got))) < HUGE_VAL);
+  const bool written = sizeof(T) == 1 || !is_poison(got);  // In i8, poison is a value too.
+  return classify(got, 0, written && fabs(static_cast<double>(widen(got))) < HUGE_VAL);
 }
 
 template <class T, class Expected>
@@ -118,11 +136,13 @@ DNNBENCH_ELEMENT Tally judge_bounded(const Tolerance& tolerance, T got, double e
                                      double magnitude) {
   const Allowance allowed = allowance(tolerance, expected, magnitude);
   const double value = widen(got);
-  // Infinity stands for everything beyond the largest finite value.
+  // Infinity stands for everything beyond the largest finite value, unless the type saturates.
   const double limit = fabs(expected) > tolerance.largest ? fabs(expected) : tolerance.largest;
-  const double error = (fabs(value) == HUGE_VAL ? copysign(limit, value) : value) - expected;
+  const bool overflowed = sizeof(T) > 1 && fabs(value) == HUGE_VAL && magnitude < kAnyFinite;
+  const double error = (overflowed ? copysign(limit, value) : value) - expected;
   const double excess = fabs(error) - allowed.rounding;
-  Tally tally = classify(got, expected, excess <= allowed.arithmetic);
+  Tally tally =
+      classify(got, expected, (magnitude == kAnything ? 0 : excess) <= allowed.arithmetic);
 
   const bool number = fabs(error) < HUGE_VAL;
   const double e = number ? error : 0;
@@ -146,7 +166,7 @@ struct Comparison {
   std::int64_t count = 0;
   const void* expected = nullptr;  // If null, values need only be finite.
   DataType expected_type = DataType::f64;
-  const double* magnitudes = nullptr;  // The sum of |terms| per element, for a user's data.
+  const double* magnitudes = nullptr;  // One per element, if the tolerance uses them.
   Tolerance tolerance;
 };
 

@@ -96,7 +96,9 @@ void reorder(const TensorView& source, void* target, DataType type, const Layout
   with_type(source.type, [&]<class From>(From) {
     with_type(type, [&]<class To>(To) {
       const auto* from = static_cast<const From*>(source.data);
-      if (across < last && walk.axes[last].target_stride == 1) {
+      if constexpr (!Convertible<From, To>) {
+        throw Error("there is no conversion from {} to {}", name(source.type), name(type));
+      } else if (across < last && walk.axes[last].target_stride == 1) {
         transpose(from, static_cast<To*>(target), walk, across);
       } else {
         copy_runs(from, static_cast<To*>(target), walk);

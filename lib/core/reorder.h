@@ -11,6 +11,11 @@ struct TensorView {
   const Layout& layout;
 };
 
+// Nothing converts from one short type to another, so that code is not compiled.
+template <class From, class To>
+concept Convertible =
+    std::is_same_v<From, To> || std::is_floating_point_v<From> || std::is_floating_point_v<To>;
+
 template <class To, class From>
 DNNBENCH_ELEMENT To convert(From value) {
   if constexpr (std::is_same_v<From, To>) {

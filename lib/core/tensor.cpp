@@ -35,6 +35,12 @@ Layout Layout::channels_last(Dims shape) {
   return dense(std::move(shape), axes, order);
 }
 
+Layout Layout::broadcast(Dims shape, std::size_t axis) {
+  Dims strides(shape.size());
+  strides[axis] = 1;
+  return {std::move(shape), std::move(strides)};
+}
+
 std::int64_t Layout::span() const {
   Dims last = shape;
   for (std::int64_t& index : last) --index;

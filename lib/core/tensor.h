@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,9 @@ struct Layout {
   // Axis 1 innermost, the others in logical order.
   static Layout channels_last(Dims shape);
 
+  // A vector along `axis` of `shape`, seen as a tensor of that shape.
+  static Layout broadcast(Dims shape, std::size_t axis);
+
   std::int64_t elements() const { return volume(shape); }
   // Elements from the first to the last, gaps included.
   std::int64_t span() const;
@@ -42,7 +46,10 @@ struct TensorSpec {
   DataType type = DataType::f32;
   std::string axes;  // One letter per logical axis, for messages.
   Layout layout;
-  bool known_to_prepare = false;  // An input that a runner may read untimed, to repack it.
+  bool known_to_prepare = false;  // An input that a runner may read untimed, as to repack it.
+
+  // If set, the problem itself fixes the contents, as for sequence lengths. Row-major.
+  std::shared_ptr<const std::vector<double>> fixed;
 
   std::int64_t bytes() const { return layout.span() * size_of(type); }
 };

@@ -109,6 +109,16 @@ std::int64_t parse_integer(std::string_view text, std::string_view what, std::in
   return value;
 }
 
+double parse_real(std::string_view text, std::string_view what) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool in_range = value == 0 || (std::abs(value) >= 1e-30 && std::abs(value) <= 1e30);
+  if (error != std::errc{} || end != text.data() + text.size() || !in_range) {
+    throw InputError("{} must be 0 or a number of size 1e-30 to 1e30, not {}", what, quote(text));
+  }
+  return value + 0.0;  // No -0.
+}
+
 std::int64_t parse_bytes(std::string_view text) {
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

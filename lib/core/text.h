@@ -27,6 +27,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 // Throws InputError, naming `what`, unless `text` is a decimal number in [least, most].
 std::int64_t parse_integer(std::string_view text, std::string_view what, std::int64_t least,
                            std::int64_t most);
+// Throws InputError, naming `what`, unless `text` is a decimal number that f32 can hold.
+double parse_real(std::string_view text, std::string_view what);
+
 // Reads sizes such as 4GiB, 1.5GB and 0.
 std::int64_t parse_bytes(std::string_view text);
 std::string format_bytes(std::int64_t bytes);

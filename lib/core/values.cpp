@@ -46,7 +46,8 @@ void generate_range(Fill fill, const Walk& walk, std::int64_t begin, std::int64_
                  });
     generate(fill, indices.data(), count, values.data());
     with_type(storage, [&]<class Stored>(Stored) {
-      convert(values.data(), reinterpret_cast<Stored*>(data) + begin, count);
+      if constexpr (Convertible<T, Stored>)
+        convert(values.data(), reinterpret_cast<Stored*>(data) + begin, count);
     });
   }
 }

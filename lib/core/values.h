@@ -15,8 +15,11 @@ struct Values {
   std::shared_ptr<const std::vector<double>> given;  // Row-major; replaces `fill` if set.
 
   double at(std::int64_t row_major_index) const;
-  // `storage` must hold every value of `type`, or at least every value that occurs.
+  // `storage` is `type`, f32 or f64, and must hold every value that occurs.
   void write(void* data, DataType storage, const Layout& layout) const;
 };
+
+// The contents of each of an operator's tensors; entries for outputs are ignored.
+using Inputs = std::vector<Values>;
 
 }  // namespace dnnbench

@@ -1,74 +1,21 @@
 #include "cpu/conv_kernel.h"
 
-#include "core/reorder.h"
+#include "cpu/epilogue.h"
+#include "cpu/families.h"
+#include "cpu/winograd_matrices.h"
+#include "ops/conv_gemm.h"
 
 namespace dnnbench::cpu {
-namespace {
-
-class ConvertingRunner final : public Runner {
- public:
-  ConvertingRunner(const Conv& conv, ConvKernel kernel)
-      : kernel_(std::move(kernel)), specs_(conv.tensors()), type_(compute_type(conv)) {
-    for (const ConvTensor which : {kImage, kFilter, kFeature}) {
-      const Layout& layout = kernel_.layouts[which];
-      const std::int64_t bytes = layout.span() * size_of(type_);
-      if (specs_[which].type == type_ && specs_[which].layout.same_storage(layout)) continue;
-      if (which == kFilter && conv.may_repack_filter()) {
-        packed_filter_ = allocate_scratch(bytes);
-      } else {
-        offsets_[which] = converted_bytes_;
-        converted_bytes_ += round_up(bytes, 64);
-      }
-    }
-  }
-
-  std::int64_t workspace_bytes() const override { return converted_bytes_ + kernel_.scratch_bytes; }
-
-  void prepare(const Bindings& bindings) override {
-    if (packed_filter_) convert_input(kFilter, bindings, packed_filter_.get());
-  }
-
-  void launch(const Bindings& bindings) override {
-    auto* const workspace = static_cast<std::byte*>(bindings.workspace);
-    std::array<void*, 3> tensors{};
-    for (const ConvTensor which : {kImage, kFilter, kFeature}) {
-      const bool converted = offsets_[which] >= 0;
-      tensors[which] = converted ? workspace + offsets_[which] : bindings.tensors[which];
-      if (converted && specs_[which].role == Role::input)
-        convert_input(which, bindings, tensors[which]);
-    }
-    if (packed_filter_) tensors[kFilter] = packed_filter_.get();
-    kernel_.run(tensors, workspace + converted_bytes_);
-    for (const ConvTensor which : {kImage, kFilter, kFeature}) {
-      const TensorSpec& spec = specs_[which];
-      if (offsets_[which] < 0 || spec.role != Role::output) continue;
-      reorder({tensors[which], type_, kernel_.layouts[which]}, bindings.tensors[which], spec.type,
-              spec.layout);
-    }
-  }
-
- private:
-  void convert_input(ConvTensor which, const Bindings& bindings, void* target) const {
-    reorder({bindings.tensors[which], specs_[which].type, specs_[which].layout}, target, type_,
-            kernel_.layouts[which]);
-  }
-
-  ConvKernel kernel_;
-  std::vector<TensorSpec> specs_;
-  DataType type_;
-  std::array<std::int64_t, 3> offsets_{-1, -1, -1};  // In the workspace, if converted.
-  std::int64_t converted_bytes_ = 0;
-  Memory packed_filter_;
-};
-
-}  // namespace
 
 std::unique_ptr<Runner> make_runner(const Conv& conv, ConvKernel kernel) {
-  return std::make_unique<ConvertingRunner>(conv, std::move(kernel));
-}
-
-DataType compute_type(const Conv& conv) {
-  return conv.types.input == DataType::f64 ? DataType::f64 : DataType::f32;
+  Kernel general{dense_tensors(conv), kernel.scratch_bytes};
+  for (const ConvTensor which : {kImage, kFilter, kFeature})
+    general.tensors[which].layout = kernel.layouts[which];
+  general.run = [run = std::move(kernel.run)](const std::vector<void*>& tensors, void* scratch) {
+    run({tensors[kImage], tensors[kFilter], tensors[kFeature]}, scratch);
+  };
+  if (conv.may_repack_filter()) general.repacked = kFilter;
+  return make_runner(conv, std::move(general));
 }
 
 std::array<Layout, 3> channels_last_layouts(const Conv& conv, std::string_view filter) {
@@ -77,6 +24,32 @@ std::array<Layout, 3> channels_last_layouts(const Conv& conv, std::string_view f
   return {Layout::channels_last(specs[kImage].layout.shape),
           AxisOrder::parse(filter, axes).apply(specs[kFilter].layout.shape, axes),
           Layout::channels_last(specs[kFeature].layout.shape)};
+}
+
+std::vector<Candidate> candidates(const Conv& conv) {
+  std::vector<Candidate> all;
+  const auto add = [&](std::string name, std::string_view unsupported, Transform transform,
+                       auto kernel) {
+    Candidate& candidate = all.emplace_back(built_in(std::move(name), [&conv, kernel] {
+      return fused_runner(conv, [&](const Product& sums) {
+        const auto& unfused = dynamic_cast<const Conv&>(sums);
+        return make_runner(unfused, kernel(unfused));
+      });
+    }));
+    candidate.unsupported = unsupported;
+    candidate.arithmetic.transform = transform;
+    candidate.recommended = transform == Transform::none;
+  };
+  std::string_view no_winograd = has_winograd_shape(conv) ? "" : kNotWinogradShape;
+  if (size_of(conv.types.input) == 1) no_winograd = "Winograd is not offered for 8-bit types";
+  add("gemm", has_gemm_shape(conv) ? "" : kNotGemmShape, Transform::none, gemm_kernel);
+  add("direct", "", Transform::none, direct_kernel);
+  add("im2col", "", Transform::none, im2col_kernel);
+  add("winograd2", no_winograd, Transform::winograd2,
+      [](const Conv& same) { return winograd_kernel(same, 2); });
+  add("winograd4", no_winograd, Transform::winograd4,
+      [](const Conv& same) { return winograd_kernel(same, 4); });
+  return all;
 }
 
 }  // namespace dnnbench::cpu

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "backend/backend.h"
+#include "cpu/kernel.h"
 #include "ops/conv.h"
 
 namespace dnnbench::cpu {
@@ -16,10 +16,9 @@ struct ConvKernel {
   std::function<void(const std::array<void*, 3>& tensors, void* scratch)> run;
 };
 
-// Runs a kernel on any type and layout, by converting through the workspace where they differ.
+// `conv` has no fused steps.
 std::unique_ptr<Runner> make_runner(const Conv& conv, ConvKernel kernel);
 
-DataType compute_type(const Conv& conv);
 // Channels-last activations. In `filter`, "hw" stands for all spatial axes.
 std::array<Layout, 3> channels_last_layouts(const Conv& conv, std::string_view filter);
 

@@ -1,7 +1,9 @@
-// Convolutions that are one GEMM as they stand.
+// Matmul, and the convolutions that are one GEMM as they stand.
 #include "core/blas.h"
 #include "core/parallel.h"
 #include "cpu/conv_kernel.h"
+#include "cpu/epilogue.h"
+#include "cpu/families.h"
 #include "ops/conv_gemm.h"
 
 namespace dnnbench::cpu {
@@ -9,7 +11,7 @@ namespace {
 
 // A column-major product is the row-major product of its operands in the other order.
 template <class T>
-void run_gemm(const GemmView& view, const std::array<void*, 3>& tensors) {
+void run_gemm(const GemmView& view, std::span<void* const> tensors) {
   const bool split_m = view.m > view.n;
   const std::int64_t length = split_m ? view.m : view.n;
   const std::int64_t piece = balanced_piece(length, 2048, view.batch);
@@ -43,6 +45,20 @@ std::optional<GemmView> choose_layouts(const Conv& conv, std::array<Layout, 3>& 
 }
 
 }  // namespace
+
+std::unique_ptr<Runner> matmul_runner(const Product& sums) {
+  const GemmView view = dynamic_cast<const Matmul&>(sums).as_gemm();
+  Kernel kernel{sums.tensors()};
+  for (TensorSpec& spec : kernel.tensors) spec.type = compute_type(sums);
+  with_wide_type(compute_type(sums), [&]<class T>(T) {
+    kernel.run = [view](const std::vector<void*>& tensors, void*) { run_gemm<T>(view, tensors); };
+  });
+  return make_runner(sums, std::move(kernel));
+}
+
+std::vector<Candidate> candidates(const Matmul& matmul) {
+  return {built_in("gemm", [&matmul] { return fused_runner(matmul, matmul_runner); })};
+}
 
 ConvKernel gemm_kernel(const Conv& conv) {
   ConvKernel kernel;

@@ -1,58 +1,45 @@
 #include "cuda/cublas_gemm.h"
 
 #include <algorithm>
-#include <array>
+
+#include "ops/conv_gemm.h"
+#include "ops/dispatch.h"
+#include "ops/matmul.h"
 
 namespace dnnbench::cuda {
 namespace {
 
 // NVIDIA's recommendation for Hopper, and more than other devices want.
 constexpr std::int64_t kUsefulWorkspace = 32 << 20;
-constexpr std::uint32_t kAlignment = 16;
-constexpr int kMostProposals = 16;
 
-cudaDataType_t cuda_type(DataType type) {
-  constexpr std::array kTypes{CUDA_R_64F, CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF};
-  return kTypes.at(static_cast<std::size_t>(type));
+GemmView view_of(const Matmul& matmul) { return matmul.as_gemm(); }
+
+GemmView view_of(const Conv& conv) {
+  const std::vector<TensorSpec> specs = conv.tensors();
+  const std::optional<GemmView> view = as_gemm(conv, layouts_of(specs));
+  if (!view)
+    throw Unsupported("{}",
+                      has_gemm_shape(conv) ? "it is not one GEMM in this layout" : kNotGemmShape);
+  const Layout& output = specs[conv.computed()].layout;
+  if (conv.post.has(PostKind::bias) &&
+      (view->m != output.shape[1] || (view->m > 1 && output.strides[1] != 1)))
+    throw Unsupported("cuBLASLt adds a bias only to an ungrouped, channels-last output");
+  return *view;
 }
 
-cublasOperation_t operation(const MatrixView& matrix) {
-  return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+void require_epilogue(const AffinePost& post, const Precision& precision) {
+  if (const auto& step = post.activation;
+      step && step->kind != PostKind::relu && step->kind != PostKind::gelu_tanh)
+    throw Unsupported("cuBLASLt cannot fuse {}; it has relu and gelu-tanh", step->name());
+  if ((post.amax || post.out_scale != 1) && !is_fp8(precision.output))
+    throw Unsupported(
+        "cuBLASLt fuses amax, or a scale after the bias or activation, only for an fp8 output");
+  if (precision.input == DataType::i8 && precision.output == DataType::f32)
+    throw Unsupported("cuBLAS has no i32 sums with an f32 output");
+  if (precision.output == DataType::i32 &&
+      (post.alpha != 1 || (post.add && post.add->a != 1) || post.bias || post.activation))
+    throw Unsupported("cuBLAS fuses only a plain add for an i32 output");
 }
-
-// A GEMM with the types and the scalars that both APIs take.
-struct Gemm {
-  GemmView view;
-  Precision precision;
-  std::size_t workspace_bytes;  // The most that it may use.
-
-  DataType scalar_type() const {
-    return precision.accumulator == DataType::bf16 ? DataType::f32 : precision.accumulator;
-  }
-
-  cublasComputeType_t compute_type() const {
-    if (scalar_type() == DataType::f64) return CUBLAS_COMPUTE_64F;
-    if (scalar_type() == DataType::f16) return CUBLAS_COMPUTE_16F;
-    return precision.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
-  }
-
-  // Calls `call` with pointers to one and to zero.
-  template <class Call>
-  void with_scalars(Call call) const {
-    with_type(scalar_type(), [&]<class T>(T zero) {
-      const T one = narrow<T>(1.0F);
-      check(call(&one, &zero));
-    });
-  }
-
-  Arithmetic arithmetic(bool tensor_cores) const {
-    Arithmetic result;
-    result.tensor_cores = tensor_cores && (precision.tf32 || size_of(precision.input) == 2);
-    if (result.tensor_cores && precision.tf32) result.operands = Operands::tf32;
-    result.narrow_accumulator = scalar_type() == DataType::f16;
-    return result;
-  }
-};
 
 class GemmRunner final : public Runner {
  public:
@@ -67,11 +54,11 @@ class GemmRunner final : public Runner {
     const cudaDataType_t in = cuda_type(gemm_.precision.input);
     const auto size = [](std::int64_t value) { return static_cast<int>(value); };
     check(cublasSetWorkspace(handle_, bindings.workspace, gemm_.workspace_bytes));
-    gemm_.with_scalars([&](const void* one, const void* zero) {
+    gemm_.with_scalars([&](const void* alpha, const void* beta) {
       return cublasGemmStridedBatchedEx(
           handle_, operation(view.a), operation(view.b), size(view.m), size(view.n), size(view.k),
-          one, bindings.tensors[view.a.tensor], in, size(view.a.leading), view.a.batch_stride,
-          bindings.tensors[view.b.tensor], in, size(view.b.leading), view.b.batch_stride, zero,
+          alpha, bindings.tensors[view.a.tensor], in, size(view.a.leading), view.a.batch_stride,
+          bindings.tensors[view.b.tensor], in, size(view.b.leading), view.b.batch_stride, beta,
           bindings.tensors[view.c.tensor], cuda_type(gemm_.precision.output), size(view.c.leading),
           view.c.batch_stride, size(view.batch), gemm_.compute_type(), CUBLAS_GEMM_DEFAULT);
     });
@@ -81,123 +68,6 @@ class GemmRunner final : public Runner {
   cublasHandle_t handle_;
   Gemm gemm_;
 };
-
-struct LtDescriptors {
-  explicit LtDescriptors(const Gemm& gemm) {
-    const GemmView& view = gemm.view;
-    check(cublasLtMatmulDescInit(&matmul, gemm.compute_type(), cuda_type(gemm.scalar_type())));
-    for (const auto& [name, value] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, operation(view.a)},
-                                      std::pair{CUBLASLT_MATMUL_DESC_TRANSB, operation(view.b)}}) {
-      check(cublasLtMatmulDescSetAttribute(&matmul, name, &value, sizeof value));
-    }
-    const auto describe = [&](cublasLtMatrixLayout_t layout, const MatrixView& matrix,
-                              DataType type, std::int64_t rows, std::int64_t columns) {
-      if (matrix.transposed) std::swap(rows, columns);
-      const auto batch = static_cast<std::int32_t>(view.batch);
-      check(cublasLtMatrixLayoutInit(layout, cuda_type(type), static_cast<std::uint64_t>(rows),
-                                     static_cast<std::uint64_t>(columns), matrix.leading));
-      check(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
-                                             sizeof batch));
-      check(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                             &matrix.batch_stride, sizeof matrix.batch_stride));
-    };
-    describe(&a, view.a, gemm.precision.input, view.m, view.k);
-    describe(&b, view.b, gemm.precision.input, view.k, view.n);
-    describe(&c, view.c, gemm.precision.output, view.m, view.n);
-  }
-
-  cublasLtMatmulDescOpaque_t matmul{};
-  cublasLtMatrixLayoutOpaque_t a{};
-  cublasLtMatrixLayoutOpaque_t b{};
-  cublasLtMatrixLayoutOpaque_t c{};
-};
-
-class LtRunner final : public Runner {
- public:
-  LtRunner(const CublasContext& context, const Gemm& gemm,
-           const cublasLtMatmulHeuristicResult_t& choice)
-      : context_(context), gemm_(gemm), descriptors_(gemm), choice_(choice) {}
-
-  std::int64_t workspace_bytes() const override {
-    return static_cast<std::int64_t>(choice_.workspaceSize);
-  }
-
-  void launch(const Bindings& bindings) override {
-    void* const c = bindings.tensors[gemm_.view.c.tensor];
-    gemm_.with_scalars([&](const void* one, const void* zero) {
-      return cublasLtMatmul(context_.lt, &descriptors_.matmul, one,
-                            bindings.tensors[gemm_.view.a.tensor], &descriptors_.a,
-                            bindings.tensors[gemm_.view.b.tensor], &descriptors_.b, zero, c,
-                            &descriptors_.c, c, &descriptors_.c, &choice_.algo, bindings.workspace,
-                            choice_.workspaceSize, context_.stream);
-    });
-  }
-
- private:
-  CublasContext context_;
-  Gemm gemm_;
-  LtDescriptors descriptors_;
-  cublasLtMatmulHeuristicResult_t choice_;
-};
-
-std::vector<cublasLtMatmulHeuristicResult_t> proposals(const CublasContext& context,
-                                                       const Gemm& gemm) {
-  LtDescriptors descriptors(gemm);
-  cublasLtMatmulPreferenceOpaque_t preference{};
-  check(cublasLtMatmulPreferenceInit(&preference));
-  check(cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                             &gemm.workspace_bytes, sizeof gemm.workspace_bytes));
-  for (const auto name :
-       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
-        CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
-    check(cublasLtMatmulPreferenceSetAttribute(&preference, name, &kAlignment, sizeof kAlignment));
-  }
-  std::vector<cublasLtMatmulHeuristicResult_t> results(kMostProposals);
-  int count = 0;
-  check(cublasLtMatmulAlgoGetHeuristic(context.lt, &descriptors.matmul, &descriptors.a,
-                                       &descriptors.b, &descriptors.c, &descriptors.c, &preference,
-                                       kMostProposals, results.data(), &count));
-  results.resize(static_cast<std::size_t>(count));
-  return results;
-}
-
-template <class T>
-T setting(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoConfigAttributes_t name) {
-  T value{};
-  check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof value, nullptr));
-  return value;
-}
-
-Candidate lt_candidate(const CublasContext& context, const Gemm& gemm,
-                       const cublasLtMatmulHeuristicResult_t& choice) {
-  const cublasLtMatmulAlgo_t& algorithm = choice.algo;
-  const auto word = [&](cublasLtMatmulAlgoConfigAttributes_t name) {
-    return setting<std::int32_t>(algorithm, name);
-  };
-  const int splits = word(CUBLASLT_ALGO_CONFIG_SPLITK_NUM);
-  const int reduction = word(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME);
-  Candidate candidate;
-  candidate.name = fmt::format(
-      "lt{}_tile{}_stages{}_split{}_red{}_swz{}_opt{}_inner{}_cluster{}",
-      word(CUBLASLT_ALGO_CONFIG_ID), word(CUBLASLT_ALGO_CONFIG_TILE_ID),
-      word(CUBLASLT_ALGO_CONFIG_STAGES_ID), splits, reduction,
-      word(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING), word(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION),
-      setting<std::uint16_t>(algorithm, CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID),
-      setting<std::uint16_t>(algorithm, CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID));
-  std::uint64_t flags = 0;
-  check(cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS,
-                                          &flags, sizeof flags, nullptr));
-  candidate.arithmetic =
-      gemm.arithmetic((flags & CUBLASLT_NUMERICAL_IMPL_FLAGS_TENSOR_OP_MASK) != 0);
-  const bool in_output_type = reduction == CUBLASLT_REDUCTION_SCHEME_INPLACE ||
-                              reduction == CUBLASLT_REDUCTION_SCHEME_OUTPUT_TYPE;
-  if (in_output_type && size_of(gemm.precision.output) == 2)
-    candidate.arithmetic.narrow_partial_sums = splits > 1 ? splits : kUnknownPartialSums;
-  candidate.build = [context, gemm, choice] {
-    return std::make_unique<LtRunner>(context, gemm, choice);
-  };
-  return candidate;
-}
 
 }  // namespace
 
@@ -210,32 +80,68 @@ void check(cublasStatus_t status) {
   throw Error("{}", text);
 }
 
-std::vector<Candidate> gemm_candidates(const CublasContext& context, const GemmView& view,
-                                       const Precision& precision) {
-  const Gemm gemm{view, precision,
-                  static_cast<std::size_t>(std::min(kUsefulWorkspace, context.workspace_limit))};
-  std::vector<Candidate> candidates(1);
-  candidates.front().name = "gemm";
-  candidates.front().arithmetic = gemm.arithmetic(true);
-  candidates.front().build = [handle = context.handle, gemm] {
-    return std::make_unique<GemmRunner>(handle, gemm);
-  };
-  try {
-    for (const auto& choice : proposals(context, gemm)) {
-      Candidate candidate = lt_candidate(context, gemm, choice);
-      if (std::ranges::count(candidates, candidate.name, &Candidate::name) == 0)
-        candidates.push_back(std::move(candidate));
-    }
-  } catch (const Error&) {
-    candidates.emplace_back().name = "lt";
-    candidates.back().fail_with_current_exception();
-  }
-  for (Candidate& candidate : candidates) {
-    // cuBLAS promises equal bits on one stream, one device and one version.
-    candidate.deterministic = candidate.recommended = true;
-    candidate.alignment = kAlignment;
-  }
-  return candidates;
+cudaDataType_t cuda_type(DataType type) {
+  constexpr std::array kTypes{CUDA_R_64F,     CUDA_R_32F,     CUDA_R_16F, CUDA_R_16BF,
+                              CUDA_R_8F_E4M3, CUDA_R_8F_E5M2, CUDA_R_8I,  CUDA_R_32I};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
+
+Gemm Gemm::of(const Operator& op, std::int64_t workspace_limit) {
+  return as_one_of<Conv, Matmul>(op, [&](const auto& product) {
+    const Gemm gemm{view_of(product), op.types, AffinePost::of(product.post, "cuBLASLt"),
+                    static_cast<std::size_t>(std::min(kUsefulWorkspace, workspace_limit))};
+    require_epilogue(gemm.post, op.types);
+    return gemm;
+  });
+}
+
+DataType Gemm::scalar_type() const {
+  return precision.accumulator == DataType::bf16 || precision.output == DataType::i8
+             ? DataType::f32
+             : precision.accumulator;
+}
+
+cublasComputeType_t Gemm::compute_type() const {
+  if (precision.input == DataType::i8) return CUBLAS_COMPUTE_32I;
+  if (scalar_type() == DataType::f64) return CUBLAS_COMPUTE_64F;
+  if (scalar_type() == DataType::f16) return CUBLAS_COMPUTE_16F;
+  return precision.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+Arithmetic Gemm::arithmetic(bool tensor_cores) const {
+  Arithmetic result;
+  result.tensor_cores = is_fp8(precision.input) ||
+                        (tensor_cores && (precision.tf32 || size_of(precision.input) <= 2));
+  if (result.tensor_cores && precision.tf32) result.operands = Operands::tf32;
+  result.narrow_accumulator = scalar_type() == DataType::f16;
+  result.fast_accumulation = precision.fast;
+  result.short_functions =
+      post.activation && post.activation->is_transcendental() && allows_short_functions(precision);
+  return result;
+}
+
+Candidate gemm_candidate(const CublasContext& context, const Gemm& gemm) {
+  const AffinePost& post = gemm.post;
+  if (post.add || post.bias || post.activation || post.amax)
+    return unsupported_candidate("gemm", "it fuses only a scale");
+  if (size_of(gemm.precision.output) == 1 || is_fp8(gemm.precision.input))
+    return unsupported_candidate("gemm", "only cuBLASLt has these types");
+  // It has no query, and a default that declines at launch counts as an error.
+  const GemmView& view = gemm.view;
+  if (gemm.precision.input == DataType::i8 &&
+      (!view.a.transposed || view.b.transposed ||
+       (view.a.leading | view.b.leading | view.m | view.k) % 4 != 0))
+    return unsupported_candidate(
+        "gemm", "for i8 it needs both factors stored along k, and sizes in multiples of 4");
+  // cuBLAS promises equal bits on one stream, one device and one version.
+  return {.name = "gemm",
+          .arithmetic = gemm.arithmetic(true),
+          .deterministic = true,
+          .recommended = true,
+          .alignment = kCublasAlignment,
+          .build = [handle = context.handle, gemm] {
+            return std::make_unique<GemmRunner>(handle, gemm);
+          }};
 }
 
 }  // namespace dnnbench::cuda

@@ -60,7 +60,11 @@ class CudaDevice final : public Device {
   }
 
   DeviceTraits traits() const override {
-    return {.alignment = 256, .guard_bytes = 1 << 20, .fenced = false, .steady_clock = true};
+    return {.alignment = 256,
+            .guard_bytes = 1 << 20,
+            .fenced = false,
+            .steady_clock = true,
+            .captures = true};
   }
 
   Memory allocate(std::int64_t bytes) override {
@@ -110,6 +114,29 @@ class CudaDevice final : public Device {
       durations[i] = std::max(std::round(milliseconds * 1e6 - event_overhead_us_ * 1e3), 1.0) / 1e3;
     }
     return durations;
+  }
+
+  std::function<void()> capture(const std::function<void()>& launch) override {
+    check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed));
+    std::string refusal;
+    try {
+      launch();
+    } catch (const Error& error) {
+      refusal = error.what();  // The same launch has just run, so the capture is to blame.
+    }
+    cudaGraph_t graph = nullptr;
+    if (cudaStreamEndCapture(stream_, &graph) != cudaSuccess && refusal.empty())
+      refusal = "it waits for the device";
+    const std::shared_ptr<CUgraph_st> owner(graph, [](cudaGraph_t done) {
+      if (done != nullptr) cudaGraphDestroy(done);
+    });
+    cudaGetLastError();
+    if (!refusal.empty()) throw Unsupported("it cannot be captured in a CUDA graph: {}", refusal);
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiate(&executable, graph, 0));
+    return [this, kept = std::shared_ptr<CUgraphExec_st>(executable, cudaGraphExecDestroy)] {
+      check(cudaGraphLaunch(kept.get(), stream_));
+    };
   }
 
   void fill(Region target, const TensorSpec& spec, const Values& values) override {

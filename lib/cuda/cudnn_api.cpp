@@ -50,12 +50,14 @@ void check_setup(cudnnStatus_t status) {
 }
 
 cudnnDataType_t cudnn_type(DataType type) {
-  constexpr std::array kTypes{CUDNN_DATA_DOUBLE, CUDNN_DATA_FLOAT, CUDNN_DATA_HALF,
-                              CUDNN_DATA_BFLOAT16};
+  constexpr std::array kTypes{CUDNN_DATA_DOUBLE,   CUDNN_DATA_FLOAT,    CUDNN_DATA_HALF,
+                              CUDNN_DATA_BFLOAT16, CUDNN_DATA_FP8_E4M3, CUDNN_DATA_FP8_E5M2,
+                              CUDNN_DATA_INT8,     CUDNN_DATA_INT32};
   return kTypes.at(static_cast<std::size_t>(type));
 }
 
 cudnnDataType_t cudnn_compute_type(const Precision& precision) {
+  if (precision.fast) return CUDNN_DATA_FAST_FLOAT_FOR_FP8;
   return precision.accumulator == DataType::bf16 ? CUDNN_DATA_FLOAT
                                                  : cudnn_type(precision.accumulator);
 }
@@ -64,6 +66,21 @@ Descriptor::Descriptor(cudnnBackendDescriptorType_t kind) {
   cudnnBackendDescriptor_t created = nullptr;
   check(cudnnBackendCreateDescriptor(kind, &created));
   handle_.reset(created, cudnnBackendDestroyDescriptor);
+}
+
+Descriptor& Descriptor::set_flag(cudnnBackendAttributeName_t name) {
+  const bool yes = true;
+  return set_raw(name, CUDNN_TYPE_BOOLEAN, 1, &yes);
+}
+
+Descriptor& Descriptor::set_text(cudnnBackendAttributeName_t name, const std::string& text) {
+  return set_raw(name, CUDNN_TYPE_CHAR, std::ssize(text) + 1, text.c_str());
+}
+
+std::string Descriptor::get_text(cudnnBackendAttributeName_t name) const {
+  std::string text(static_cast<std::size_t>(get_raw(name, CUDNN_TYPE_CHAR, 0, nullptr)), '\0');
+  get_raw(name, CUDNN_TYPE_CHAR, std::ssize(text), text.data());
+  return text.substr(0, text.find('\0'));
 }
 
 Descriptor& Descriptor::finalize() {

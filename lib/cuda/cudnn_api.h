@@ -29,6 +29,10 @@ class Descriptor {
  public:
   explicit Descriptor(cudnnBackendDescriptorType_t kind);
 
+  // One that something else owns.
+  explicit Descriptor(std::shared_ptr<std::remove_pointer_t<cudnnBackendDescriptor_t>> handle)
+      : handle_(std::move(handle)) {}
+
   cudnnBackendDescriptor_t get() const { return handle_.get(); }
 
   template <class T>
@@ -45,7 +49,11 @@ class Descriptor {
   Descriptor& set(cudnnBackendAttributeName_t name, const T& value) {
     return set(name, std::vector<T>{value});
   }
+  Descriptor& set_flag(cudnnBackendAttributeName_t name);
+  Descriptor& set_text(cudnnBackendAttributeName_t name, const std::string& text);
   Descriptor& finalize();
+
+  std::string get_text(cudnnBackendAttributeName_t name) const;
 
   template <class T>
   std::vector<T> get_all(cudnnBackendAttributeName_t name, std::int64_t most) const {
@@ -73,7 +81,9 @@ class Descriptor {
         ++matches;
       }
     };
-    map(char{}, CUDNN_TYPE_CHAR);
+    map(cudnnPointwiseMode_t{}, CUDNN_TYPE_POINTWISE_MODE);
+    map(cudnnReduceTensorOp_t{}, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE);
+    map(cudnnBackendTensorReordering_t{}, CUDNN_TYPE_TENSOR_REORDERING_MODE);
     map(float{}, CUDNN_TYPE_FLOAT);
     map(double{}, CUDNN_TYPE_DOUBLE);
     map(std::int64_t{}, CUDNN_TYPE_INT64);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cuda/cudnn_graph.h"
+
 namespace dnnbench::cuda {
 namespace {
 
@@ -38,19 +40,13 @@ constexpr std::array kOperations{
         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
         CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA}};
 
-// The legacy API has no 1-D convolution, and frameworks add a height for the graph API too.
-Conv at_least_2d(Conv conv) {
-  if (conv.rank > 1) return conv;
-  conv.rank = 2;
-  const auto add_height = [](AxisOrder& order) {
-    order.letters.insert(order.letters.find('w'), "h");
-  };
-  add_height(conv.activation_order);
-  if (conv.filter_order) add_height(*conv.filter_order);
-  return conv;
-}
-
-Descriptor graph_operation(const Conv& conv) {
+EngineGraph graph_of(const CudnnContext& context, const Conv& conv, bool reordered) {
+  GraphBuilder builder(context, conv);
+  std::vector<std::size_t> packed{kFilter};
+  for (const PostStep& step : conv.post.steps) {
+    if (step.kind == PostKind::bias) packed.push_back(step.tensor);
+  }
+  if (reordered) builder.mark_reordered(packed);
   Descriptor convolution(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
   convolution.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, cudnn_compute_type(conv.types))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE,
@@ -64,49 +60,67 @@ Descriptor graph_operation(const Conv& conv) {
 
   const OperationNames& names = kOperations[conv.computed()];
   Descriptor operation(names.kind);
-  const std::vector<TensorSpec> tensors = conv.tensors();
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    operation.set(names.tensors.at(i), graph_tensor(i, tensors[i].type, tensors[i].layout));
+  const Descriptor sums = builder.sums_of(conv);
+  for (const ConvTensor which : {kImage, kFilter, kFeature})
+    operation.set(names.tensors[which], which == conv.computed() ? sums : builder.tensor(which));
   with_wide_type(conv.types.input,
                  [&]<class T>(T) { operation.set(names.alpha, T{1}).set(names.beta, T{0}); });
-  return operation.set(names.convolution, convolution).finalize();
+  builder.add(operation.set(names.convolution, convolution));
+  builder.add_steps(conv, sums);
+  EngineGraph graph = builder.finish();
+  if (reordered) graph.prefix = kReorderedPrefix;
+  graph.amend = [&context, conv, reordered, general = graph.amend](Candidate& candidate) {
+    general(candidate);
+    complete_declaration(candidate, conv);
+    if (reordered) feed_reordered(candidate, context, conv);
+  };
+  return graph;
 }
 
 // In cuDNN 9.19 the tiled FFT engines drop their note where they work in one dimension, and the
-// Winograd filter gradient never has one.
-void supply_missing_note(Candidate& candidate, ConvTensor computed) {
+// Winograd filter gradient never has one. Fused graphs number their engines differently.
+Transform unnoted_transform(const Candidate& candidate, const Conv& conv) {
   const std::string engine = candidate.name.substr(0, candidate.name.find('_'));
-  Transform transform = Transform::none;
-  if (engine == (computed == kImage ? "eng5" : "eng4")) transform = Transform::fft;
-  if (engine == "eng17" && computed == kFilter) transform = Transform::winograd4;
-  Arithmetic& arithmetic = candidate.arithmetic;
-  if (transform == Transform::none || arithmetic.transform != Transform::none) return;
-  arithmetic.transform = transform;
-  arithmetic.narrow_transform = transform != Transform::fft && arithmetic.tensor_cores;
+  if (!conv.post.empty()) return Transform::none;
+  if (engine == "eng17" && conv.computed() == kFilter) return Transform::winograd4;
+  return engine == (conv.computed() == kImage ? "eng5" : "eng4") ? Transform::fft : Transform::none;
 }
 
 }  // namespace
 
-std::vector<Candidate> cudnn_candidates(const CudnnContext& context, const Conv& conv) {
-  if (conv.activation_order.block > 1 || (conv.filter_order && conv.filter_order->block > 1)) {
-    return {unsupported_candidate("all", "cuDNN has blocked layouts only for 8-bit integers")};
-  }
-  const Conv planar = at_least_2d(conv);
-  std::vector<Candidate> candidates;
-  try {
-    candidates = engine_candidates(context, {graph_operation(planar)}, conv.types);
-  } catch (const Unsupported& refusal) {
-    candidates = {unsupported_candidate("graph", refusal.what())};
-  }
-  if (context.handle != nullptr)
-    std::ranges::move(legacy_candidates(context.handle, planar), std::back_inserter(candidates));
-  for (Candidate& candidate : candidates) {
-    supply_missing_note(candidate, conv.computed());
-    // For 5x5 filters it uses large tiles without a note, and errs by 2% even in f32.
-    if (candidate.arithmetic.transform == Transform::winograd4 && conv.axes[2].taps > 3)
-      candidate.uncheckable = kLargeWinograd;
-  }
-  return candidates;
+Conv as_cudnn_takes_it(Conv conv) {
+  const bool blocked =
+      conv.activation_order.block > 1 || (conv.filter_order && conv.filter_order->block > 1);
+  if (blocked && conv.types.input != DataType::i8)
+    throw Unsupported("cuDNN has blocked layouts only for 8-bit integers");
+  if (conv.rank > 1) return conv;
+  conv.rank = 2;
+  const auto add_height = [](AxisOrder& order) {
+    order.letters.insert(order.letters.find('w'), "h");
+  };
+  add_height(conv.activation_order);
+  if (conv.filter_order) add_height(*conv.filter_order);
+  return conv;
+}
+
+void complete_declaration(Candidate& candidate, const Conv& conv) {
+  Arithmetic& arithmetic = candidate.arithmetic;
+  if (arithmetic.transform == Transform::none)
+    arithmetic.transform = unnoted_transform(candidate, conv);
+  const bool winograd =
+      arithmetic.transform == Transform::winograd2 || arithmetic.transform == Transform::winograd4;
+  arithmetic.narrow_transform = winograd && arithmetic.tensor_cores;
+  // For 5x5 filters it uses large tiles without a note, and errs by 2% even in f32.
+  if (arithmetic.transform == Transform::winograd4 && conv.axes[2].taps > 3)
+    candidate.uncheckable = kLargeWinograd;
+}
+
+std::vector<EngineGraph> graphs(const CudnnContext& context, const Conv& conv) {
+  const Conv planar = as_cudnn_takes_it(conv);
+  std::vector<EngineGraph> all;
+  if (may_reorder(planar)) all.push_back(graph_of(context, planar, true));
+  all.push_back(graph_of(context, planar, false));
+  return all;
 }
 
 }  // namespace dnnbench::cuda

@@ -10,86 +10,12 @@
 namespace dnnbench::cuda {
 namespace {
 
-struct Configuration {
-  std::int64_t engine = 0;
-  std::map<cudnnBackendKnobType_t, std::int64_t> knobs;
-
-  // As cudnn-frontend names it.
-  std::string name() const {
-    std::string text = fmt::format("eng{}", engine);
-    for (const auto& [knob, value] : knobs)
-      text += fmt::format("_k{}={}", static_cast<int>(knob), value);
-    return text;
-  }
-};
-
-enum class TargetUser : std::uint8_t { engine, heuristic, plan };
-
-void set_target([[maybe_unused]] Descriptor& descriptor, [[maybe_unused]] TargetUser user,
-                [[maybe_unused]] const CudnnContext& context) {
-#if CUDNN_VERSION >= 90800
-  constexpr std::array kNames{CUDNN_ATTR_ENGINE_DEVICEPROP, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
-                              CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP};
-  if (context.target) descriptor.set(kNames.at(static_cast<std::size_t>(user)), *context.target);
-#endif
-}
-
-class PlanRunner final : public Runner {
- public:
-  PlanRunner(cudnnHandle_t handle, Descriptor plan, std::int64_t workspace_bytes)
-      : handle_(handle), plan_(std::move(plan)), workspace_bytes_(workspace_bytes) {}
-
-  std::int64_t workspace_bytes() const override { return workspace_bytes_; }
-
-  void prepare(const Bindings& bindings) override {
-    Dims ids(bindings.tensors.size());
-    std::iota(ids.begin(), ids.end(), 0);
-    pack_.emplace(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-        .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
-        .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, bindings.tensors)
-        .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, bindings.workspace)
-        .finalize();
-  }
-
-  void launch(const Bindings&) override {
-    check(cudnnBackendExecute(handle_, plan_.get(), pack_ ? pack_->get() : nullptr));
-  }
-
- private:
-  cudnnHandle_t handle_;
-  Descriptor plan_;
-  std::int64_t workspace_bytes_;
-  std::optional<Descriptor> pack_;
-};
-
-// Threads must not share a handle, but a plan runs on any handle of its device.
-cudnnHandle_t handle_of_this_thread(int device) {
-  thread_local cudnnHandle_t handle = nullptr;
-  if (handle == nullptr) {
-    check(cudaSetDevice(device));
-    check(cudnnCreate(&handle));
-  }
-  return handle;
-}
-
-std::unique_ptr<Runner> build_plan(const CudnnContext& context, const Descriptor& config,
-                                   bool compiled) {
-#if CUDNN_VERSION >= 90800
-  // Compiling ends with loading the code onto a device.
-  if (context.target && compiled) {
-    return std::make_unique<PlanRunner>(
-        nullptr, config, config.get<std::int64_t>(CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE));
-  }
-#endif
-  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
-  if (context.handle != nullptr) {
-    plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE,
-             compiled ? handle_of_this_thread(context.device) : context.handle);
-  }
-  set_target(plan, TargetUser::plan, context);
-  plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config).finalize();
-  return std::make_unique<PlanRunner>(
-      context.handle, plan, plan.get<std::int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
+// As cudnn-frontend names it.
+std::string name_of(const EngineGraph& graph, const Configuration& configuration) {
+  std::string text = fmt::format("{}eng{}", graph.prefix, configuration.engine);
+  for (const auto& [knob, value] : configuration.knobs)
+    text += fmt::format("_k{}={}", static_cast<int>(knob), value);
+  return text;
 }
 
 void declare(Candidate& candidate, const Descriptor& engine, const Precision& precision) {
@@ -107,6 +33,7 @@ void declare(Candidate& candidate, const Descriptor& engine, const Precision& pr
   if (precision.input == DataType::f32 && has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS))
     arithmetic.operands = Operands::f16;
   arithmetic.narrow_accumulator = precision.accumulator == DataType::f16;
+  arithmetic.fast_accumulation = precision.fast;
   if (size_of(precision.output) == 2 && has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
     arithmetic.narrow_partial_sums = kUnknownPartialSums;
   }
@@ -114,141 +41,180 @@ void declare(Candidate& candidate, const Descriptor& engine, const Precision& pr
   if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD)) {
     arithmetic.transform =
         has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? Transform::winograd2 : Transform::winograd4;
-    arithmetic.narrow_transform = arithmetic.tensor_cores;
   }
   if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) candidate.uncheckable = kLargeWinograd;
   candidate.deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
   if (!candidate.deterministic) candidate.notes.emplace_back("nondeterministic");
 }
 
-class EngineSearch {
- public:
-  EngineSearch(const CudnnContext& context, const std::vector<Descriptor>& operations,
-               const Precision& precision)
-      : context_(context), precision_(precision), graph_(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
-    if (context.handle != nullptr) graph_.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, context.handle);
-    graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).finalize();
+std::vector<Configuration> heuristic_choices(const CudnnContext& context, const Descriptor& graph,
+                                             cudnnBackendHeurMode_t mode) {
+  std::vector<Descriptor> results;
+  Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  try {
+    set_target(heuristic, TargetUser::heuristic, context);
+    heuristic.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+        .set(CUDNN_ATTR_ENGINEHEUR_MODE, mode)
+        .finalize();
+    results =
+        heuristic.get_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+                                  heuristic.count_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS));
+  } catch (const Unsupported&) {
+    return {};  // Not every mode knows every graph.
   }
-
-  void add_heuristic(cudnnBackendHeurMode_t mode, const std::string& label, bool recommended) {
-    for (const Configuration& configuration : heuristic_choices(mode)) {
-      Candidate& candidate = add(configuration);
-      candidate.recommended |= recommended;
-      if (std::ranges::count(candidate.notes, label) == 0) candidate.notes.push_back(label);
+  std::vector<Configuration> choices;
+  for (const Descriptor& result : results) {
+    const Descriptor engine =
+        result.get_descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
+            .at(0);
+    Configuration& choice = choices.emplace_back();
+    choice.engine = engine.get<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+    for (const Descriptor& knob :
+         result.get_descriptors(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                                CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, CUDNN_KNOB_TYPE_COUNTS)) {
+      choice.knobs[knob.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE)] =
+          knob.get<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
     }
   }
+  return choices;
+}
 
-  void add_default_configurations() {
-    const auto engines = graph_.get<std::int64_t>(CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
-    for (std::int64_t engine = 0; engine < engines; ++engine) add({engine, {}});
+Descriptor engine_of(const CudnnContext& context, const Descriptor& graph, std::int64_t index) {
+  Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+  engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph).set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, index);
+  set_target(engine, TargetUser::engine, context);
+  return engine.finalize();
+}
+
+std::int64_t engine_count(const EngineGraph& graph) {
+  return graph.graph.get<std::int64_t>(CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
+}
+
+// Built from the index and the knobs alone, so that the name says all there is to say.
+Candidate configure(const CudnnContext& context, const EngineGraph& graph,
+                    const Configuration& configuration) {
+  const Descriptor engine = engine_of(context, graph.graph, configuration.engine);
+  std::vector<Descriptor> knobs;
+  for (const auto& [knob, value] : configuration.knobs) {
+    knobs.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)
+        .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, knob)
+        .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, value)
+        .finalize();
   }
+  Descriptor config(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+  config.set(CUDNN_ATTR_ENGINECFG_ENGINE, engine);
+  if (!knobs.empty()) config.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, knobs);
+  config.finalize();
 
-  std::vector<Candidate> take() { return std::move(candidates_); }
+  Candidate candidate{.name = name_of(graph, configuration), .alignment = kCudnnAlignment};
+  declare(candidate, engine, graph.precision);
+  const auto behaviour = engine.get_all<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
+                                                                    CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
+  const auto has = [&](cudnnBackendBehaviorNote_t note) {
+    return std::ranges::count(behaviour, note) > 0;
+  };
+  if (has(CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER) && graph.prefix.empty())
+    throw Unsupported("it needs a reordered filter");
+  const bool compiled = has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
+  candidate.compiles = compiled && context.handle != nullptr;
+  if (compiled) candidate.notes.emplace_back("compiled at run time");
+  candidate.build = [graph, configuration, config, compiled] {
+    return graph.build(configuration, config, compiled);
+  };
+  candidate.restore = [graph, configuration](const std::string& text) {
+    return graph.restore(configuration, text);
+  };
+  if (graph.amend) graph.amend(candidate);
+  return candidate;
+}
 
- private:
-  std::vector<Configuration> heuristic_choices(cudnnBackendHeurMode_t mode) const {
-    std::vector<Descriptor> results;
-    Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+// In the order of their types, as names have them.
+std::map<cudnnBackendKnobType_t, Dims> knobs_of(const Descriptor& engine) {
+  constexpr std::size_t kMostValues = 256;
+  std::map<cudnnBackendKnobType_t, Dims> knobs;
+  for (const Descriptor& info :
+       engine.get_descriptors(CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR,
+                              CUDNN_KNOB_TYPE_COUNTS)) {
+    Dims& values = knobs[info.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_INFO_TYPE)];
+    const auto step =
+        std::max<std::int64_t>(info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_STRIDE), 1);
+    const auto most = info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE);
+    values = {info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE)};
+    while (values.back() + step <= most && values.size() < kMostValues)
+      values.push_back(values.back() + step);
+  }
+  return knobs;
+}
+
+}  // namespace
+
+cudnnHandle_t CudnnContext::handle_of_this_thread() const {
+  thread_local cudnnHandle_t own = nullptr;
+  if (own == nullptr) {
+    check(cudaSetDevice(device_index));
+    check(cudnnCreate(&own));
+  }
+  return own;
+}
+
+void set_target([[maybe_unused]] Descriptor& descriptor, [[maybe_unused]] TargetUser user,
+                [[maybe_unused]] const CudnnContext& context) {
+#if CUDNN_VERSION >= 90800
+  constexpr std::array kNames{CUDNN_ATTR_ENGINE_DEVICEPROP, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+                              CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP};
+  if (context.target) descriptor.set(kNames.at(static_cast<std::size_t>(user)), *context.target);
+#endif
+}
+
+std::vector<Candidate> engine_candidates(const CudnnContext& context, const EngineGraph& graph) {
+  std::vector<Candidate> candidates;
+  const auto add = [&](const Configuration& configuration) -> Candidate& {
+    const std::string name = name_of(graph, configuration);
+    const auto known = std::ranges::find(candidates, name, &Candidate::name);
+    if (known != candidates.end()) return *known;
+    Candidate& candidate = candidates.emplace_back(Candidate{.name = name});
     try {
-      set_target(heuristic, TargetUser::heuristic, context_);
-      heuristic.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph_)
-          .set(CUDNN_ATTR_ENGINEHEUR_MODE, mode)
-          .finalize();
-      results = heuristic.get_descriptors(
-          CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-          heuristic.count_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS));
-    } catch (const Unsupported&) {
-      return {};  // Not every mode knows every graph.
-    }
-    std::vector<Configuration> choices;
-    for (const Descriptor& result : results) {
-      const Descriptor engine =
-          result.get_descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
-              .at(0);
-      Configuration& choice = choices.emplace_back();
-      choice.engine = engine.get<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
-      for (const Descriptor& knob :
-           result.get_descriptors(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
-                                  CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, CUDNN_KNOB_TYPE_COUNTS)) {
-        choice.knobs[knob.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE)] =
-            knob.get<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE);
-      }
-    }
-    return choices;
-  }
-
-  // Built from the index and the knobs alone, so that the name says all there is to say.
-  void configure(Candidate& candidate, const Configuration& configuration) const {
-    Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_)
-        .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, configuration.engine);
-    set_target(engine, TargetUser::engine, context_);
-    engine.finalize();
-    std::vector<Descriptor> knobs;
-    for (const auto& [knob, value] : configuration.knobs) {
-      knobs.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)
-          .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, knob)
-          .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, value)
-          .finalize();
-    }
-    Descriptor config(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
-    config.set(CUDNN_ATTR_ENGINECFG_ENGINE, engine);
-    if (!knobs.empty()) config.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, knobs);
-    config.finalize();
-
-    declare(candidate, engine, precision_);
-    const auto behaviour = engine.get_all<cudnnBackendBehaviorNote_t>(
-        CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
-    const bool compiled =
-        std::ranges::count(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0;
-    candidate.compiles = compiled && context_.handle != nullptr;
-    if (compiled) candidate.notes.emplace_back("compiled at run time");
-    candidate.build = [&context = context_, config, compiled] {
-      return build_plan(context, config, compiled);
-    };
-  }
-
-  Candidate& add(const Configuration& configuration) {
-    const auto known = std::ranges::find(candidates_, configuration.name(), &Candidate::name);
-    if (known != candidates_.end()) return *known;
-    Candidate& candidate = candidates_.emplace_back();
-    candidate.name = configuration.name();
-    candidate.alignment = kCudnnAlignment;
-    try {
-      configure(candidate, configuration);
+      candidate = configure(context, graph, configuration);
     } catch (const Error&) {
       candidate.fail_with_current_exception();
     }
     return candidate;
+  };
+  for (const auto& [mode, label] : {std::pair{CUDNN_HEUR_MODE_A, "heuristic A"},
+                                    {CUDNN_HEUR_MODE_FALLBACK, "fallback"},
+                                    {CUDNN_HEUR_MODE_B, "heuristic B"}}) {
+    for (const Configuration& configuration : heuristic_choices(context, graph.graph, mode)) {
+      Candidate& candidate = add(configuration);
+      candidate.recommended |= mode != CUDNN_HEUR_MODE_B;
+      if (std::ranges::count(candidate.notes, label) == 0) candidate.notes.emplace_back(label);
+    }
   }
-
-  const CudnnContext& context_;
-  Precision precision_;
-  Descriptor graph_;
-  std::vector<Candidate> candidates_;
-};
-
-}  // namespace
-
-Descriptor graph_tensor(std::size_t position, DataType type, const Layout& layout) {
-  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, static_cast<std::int64_t>(position))
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, cudnn_type(type))
-      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, layout.shape)
-      .set(CUDNN_ATTR_TENSOR_STRIDES, layout.strides)
-      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, kCudnnAlignment)
-      .finalize();
+  for (std::int64_t engine = 0; engine < engine_count(graph); ++engine) add({engine, {}});
+  return candidates;
 }
 
-std::vector<Candidate> engine_candidates(const CudnnContext& context,
-                                         const std::vector<Descriptor>& operations,
-                                         const Precision& precision) {
-  EngineSearch search(context, operations, precision);
-  search.add_heuristic(CUDNN_HEUR_MODE_A, "heuristic A", true);
-  search.add_heuristic(CUDNN_HEUR_MODE_FALLBACK, "fallback", true);
-  search.add_heuristic(CUDNN_HEUR_MODE_B, "heuristic B", false);
-  search.add_default_configurations();
-  return search.take();
+std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph) {
+  std::vector<Space> spaces;
+  for (std::int64_t index = 0; index < engine_count(graph); ++index) {
+    std::map<cudnnBackendKnobType_t, Dims> knobs;
+    try {
+      knobs = knobs_of(engine_of(context, graph.graph, index));
+    } catch (const Error&) {
+      continue;  // Its default configuration is listed with the reason.
+    }
+    Space& space = spaces.emplace_back(Space{name_of(graph, {index, {}})});
+    for (const auto& [type, values] : knobs)
+      space.knobs.push_back({fmt::format("k{}=", static_cast<int>(type)), values});
+    space.configure = [&context, graph, index, knobs](const Choice& choice) {
+      Configuration configuration{index, {}};
+      auto value = choice.begin();
+      for (const auto& knob : knobs) {
+        if (const auto& chosen = *value++) configuration.knobs[knob.first] = *chosen;
+      }
+      return configure(context, graph, configuration);
+    };
+  }
+  return spaces;
 }
 
 }  // namespace dnnbench::cuda

@@ -1,7 +1,7 @@
 // Turns any operation graph into candidates: one per engine and choice of knobs.
 #pragma once
 
-#include <optional>
+#include <map>
 
 #include "backend/backend.h"
 #include "cuda/cudnn_api.h"
@@ -11,8 +11,13 @@ namespace dnnbench::cuda {
 // Either a live handle, or the properties of a device that is not there.
 struct CudnnContext {
   cudnnHandle_t handle = nullptr;
-  int device = 0;
+  Device* device = nullptr;
+  int device_index = 0;
   std::optional<Descriptor> target;
+  std::string target_json;
+
+  // Threads must not share a handle, but a plan runs on any handle of its device.
+  cudnnHandle_t handle_of_this_thread() const;
 };
 
 // The alignment that tensors are declared with. Below it, cuDNN offers few engines.
@@ -21,12 +26,33 @@ inline constexpr std::int64_t kCudnnAlignment = 16;
 inline constexpr std::string_view kLargeWinograd =
     "there is no error bound for Winograd tiles larger than 6x6";
 
-// A tensor whose unique id is its position in Operator::tensors().
-Descriptor graph_tensor(std::size_t position, DataType type, const Layout& layout);
+struct Configuration {
+  std::int64_t engine = 0;
+  std::map<cudnnBackendKnobType_t, std::int64_t> knobs;
+};
+
+// A finished operation graph, and how its configurations become runners.
+struct EngineGraph {
+  Descriptor graph;
+  Precision precision;
+  // `config` is the configuration's descriptor. If `compiled`, this may run on any thread.
+  std::function<std::unique_ptr<Runner>(const Configuration&, const Descriptor& config,
+                                        bool compiled)>
+      build;
+  std::function<std::unique_ptr<Runner>(const Configuration&, const std::string& serialized)>
+      restore;
+  std::function<void(Candidate&)> amend;  // Adds what the engine's notes leave out. Optional.
+  std::string prefix;                     // Of the names.
+};
+
+// Lets a descriptor that takes device properties know of the target, if there is one.
+enum class TargetUser : std::uint8_t { engine, heuristic, plan };
+void set_target(Descriptor& descriptor, TargetUser user, const CudnnContext& context);
 
 // The choices of heuristics A, FALLBACK and B, then each engine's default configuration.
-std::vector<Candidate> engine_candidates(const CudnnContext& context,
-                                         const std::vector<Descriptor>& operations,
-                                         const Precision& precision);
+std::vector<Candidate> engine_candidates(const CudnnContext& context, const EngineGraph& graph);
+
+// Each engine with all of its knobs.
+std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph);
 
 }  // namespace dnnbench::cuda

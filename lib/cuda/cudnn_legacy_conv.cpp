@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cuda/cudnn_conv.h"
+#include "cuda/cudnn_legacy.h"
 
 namespace dnnbench::cuda {
 namespace {
@@ -49,47 +50,6 @@ constexpr auto kMathTypes = std::to_array<std::pair<cudnnMathType_t, std::string
     {CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, "tensor_op_convert"},
 });
 
-// cuDNN accepts some sizes that have overflowed, so they are checked here.
-std::vector<int> to_ints(const Dims& values) {
-  if (std::ranges::max(values) > std::numeric_limits<int>::max())
-    throw Unsupported("the legacy API has 32-bit sizes");
-  return {values.begin(), values.end()};
-}
-
-template <class Struct>
-std::shared_ptr<Struct> create(cudnnStatus_t (*make)(Struct**), cudnnStatus_t (*destroy)(Struct*)) {
-  Struct* created = nullptr;
-  check(make(&created));
-  return {created, destroy};
-}
-
-std::shared_ptr<cudnnTensorStruct> tensor_descriptor(const TensorSpec& spec) {
-  to_ints({spec.layout.span()});
-  auto tensor = create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  check_setup(cudnnSetTensorNdDescriptor(
-      tensor.get(), cudnn_type(spec.type), static_cast<int>(spec.layout.shape.size()),
-      to_ints(spec.layout.shape).data(), to_ints(spec.layout.strides).data()));
-  return tensor;
-}
-
-std::shared_ptr<cudnnFilterStruct> filter_descriptor(const TensorSpec& spec) {
-  const Layout& layout = spec.layout;
-  to_ints({layout.span()});
-  const Layout last = Layout::channels_last(layout.shape);
-  const bool first_fits = layout.same_storage(Layout::row_major(layout.shape));
-  if (!first_fits && !layout.same_storage(last))
-    throw Unsupported("the legacy API has only oihw and ohwi filters");
-  // Both orders fit a 1x1 filter; the one that was asked for keeps the kernels that match it.
-  const bool channels_last =
-      !first_fits ||
-      (layout.strides == last.strides && layout.strides != Layout::row_major(layout.shape).strides);
-  auto filter = create(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor);
-  check_setup(cudnnSetFilterNdDescriptor(
-      filter.get(), cudnn_type(spec.type), channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
-      static_cast<int>(layout.shape.size()), to_ints(layout.shape).data()));
-  return filter;
-}
-
 std::shared_ptr<cudnnConvolutionStruct> convolution_descriptor(const Conv& conv,
                                                                cudnnMathType_t math) {
   for (const ConvAxis& axis : conv.axes) {
@@ -108,16 +68,34 @@ std::shared_ptr<cudnnConvolutionStruct> convolution_descriptor(const Conv& conv,
   return convolution;
 }
 
+// It computes relu(alpha conv + beta z + bias), or that without relu; or else just alpha conv.
+AffinePost legacy_epilogue(const Conv& conv) {
+  const AffinePost post = AffinePost::of(conv.post, "the legacy API");
+  if (post.amax || post.out_scale != 1 ||
+      (post.activation && post.activation->kind != PostKind::relu))
+    throw Unsupported("the legacy API fuses only scale, add, bias and relu, in that order");
+  if ((post.add || post.activation) && !post.bias)
+    throw Unsupported("the legacy API fuses add and relu only with a bias");
+  if (post.bias && conv.computed() != kFeature)
+    throw Unsupported("the legacy API fuses only a forward convolution");
+  return post;
+}
+
 class LegacyRunner final : public Runner {
  public:
   LegacyRunner(cudnnHandle_t handle, const Conv& conv, const LegacyAlgorithm& algorithm,
-               cudnnMathType_t math)
-      : handle_(handle), algorithm_(algorithm), input_type_(conv.types.input) {
+               cudnnMathType_t math, bool reordered)
+      : handle_(handle),
+        algorithm_(algorithm),
+        input_type_(conv.types.input),
+        post_(legacy_epilogue(conv)) {
     const std::vector<TensorSpec> tensors = conv.tensors();
     x_ = tensor_descriptor(tensors[kImage]);
     w_ = filter_descriptor(tensors[kFilter]);
     y_ = tensor_descriptor(tensors[kFeature]);
     conv_ = convolution_descriptor(conv, math);
+    if (reordered) check_setup(cudnnSetConvolutionReorderType(conv_.get(), CUDNN_NO_REORDER));
+    if (post_.bias) describe_epilogue(tensors[post_.bias->tensor], conv.rank);
     forget_last_error();
     check_setup(query_workspace());
   }
@@ -128,13 +106,26 @@ class LegacyRunner final : public Runner {
 
   void launch(const Bindings& bindings) override {
     with_wide_type(input_type_, [&]<class T>(T) {
-      const T one = 1;
-      const T zero = 0;
-      check(execute(bindings, &one, &zero));
+      const auto alpha = static_cast<T>(post_.alpha);
+      const auto beta = static_cast<T>(post_.add ? post_.add->a : 0);
+      check(execute(bindings, &alpha, &beta));
     });
   }
 
  private:
+  void describe_epilogue(const TensorSpec& bias, std::size_t rank) {
+    // Other algorithms have applied relu all the same.
+    if (!post_.activation && algorithm_.value != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
+      throw Unsupported("only implicit_precomp_gemm fuses a bias without relu");
+    Dims shape(rank + 2, 1);
+    shape[1] = bias.layout.shape[0];
+    bias_ = tensor_descriptor(bias.type, Layout::row_major(shape));
+    activation_ = create(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+    check_setup(cudnnSetActivationDescriptor(
+        activation_.get(), post_.activation ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
+        CUDNN_NOT_PROPAGATE_NAN, 0));
+  }
+
   cudnnStatus_t query_workspace() {
     if (algorithm_.computed == kFeature) {
       return cudnnGetConvolutionForwardWorkspaceSize(
@@ -155,6 +146,13 @@ class LegacyRunner final : public Runner {
     void* const x = bindings.tensors[kImage];
     void* const w = bindings.tensors[kFilter];
     void* const y = bindings.tensors[kFeature];
+    if (post_.bias) {
+      return cudnnConvolutionBiasActivationForward(
+          handle_, alpha, x_.get(), x, w_.get(), w, conv_.get(),
+          static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_.value), bindings.workspace,
+          workspace_bytes_, beta, y_.get(), post_.add ? bindings.tensors[post_.add->tensor] : y,
+          bias_.get(), bindings.tensors[post_.bias->tensor], activation_.get(), y_.get(), y);
+    }
     if (algorithm_.computed == kFeature) {
       return cudnnConvolutionForward(handle_, alpha, x_.get(), x, w_.get(), w, conv_.get(),
                                      static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_.value),
@@ -175,6 +173,9 @@ class LegacyRunner final : public Runner {
   cudnnHandle_t handle_;
   LegacyAlgorithm algorithm_;
   DataType input_type_;
+  AffinePost post_;
+  std::shared_ptr<cudnnTensorStruct> bias_;
+  std::shared_ptr<cudnnActivationStruct> activation_;
   std::shared_ptr<cudnnTensorStruct> x_;
   std::shared_ptr<cudnnFilterStruct> w_;
   std::shared_ptr<cudnnTensorStruct> y_;
@@ -196,34 +197,43 @@ Arithmetic declared(const LegacyAlgorithm& algorithm, cudnnMathType_t math,
   if (algorithm.uses_atomics && size_of(precision.output) == 2)
     arithmetic.narrow_partial_sums = kUnknownPartialSums;
   arithmetic.transform = algorithm.transform;
-  const bool winograd =
-      algorithm.transform != Transform::none && algorithm.transform != Transform::fft;
-  arithmetic.narrow_transform = winograd && arithmetic.tensor_cores;
   return arithmetic;
+}
+
+Candidate legacy_candidate(const CudnnContext& context, const Conv& conv,
+                           const LegacyAlgorithm& algorithm, cudnnMathType_t math,
+                           std::string_view math_name, bool reordered) {
+  Candidate candidate{
+      .name = fmt::format("{}{}:{}", reordered ? kReorderedPrefix : "", algorithm.name, math_name),
+      .arithmetic = declared(algorithm, math, conv.types),
+      .deterministic = !algorithm.uses_atomics,
+      .alignment = kCudnnAlignment,
+      .notes = {"legacy API"}};
+  // The handle is not safe to share between threads, so the query happens here.
+  try {
+    candidate.build = [runner = LegacyRunner(context.handle, conv, algorithm, math, reordered)] {
+      return std::make_unique<LegacyRunner>(runner);
+    };
+  } catch (const Error&) {
+    candidate.fail_with_current_exception();
+  }
+  complete_declaration(candidate, conv);
+  if (reordered) feed_reordered(candidate, context, conv);
+  return candidate;
 }
 
 }  // namespace
 
-std::vector<Candidate> legacy_candidates(cudnnHandle_t handle, const Conv& conv) {
+std::vector<Candidate> legacy_candidates(const CudnnContext& context, const Conv& conv) {
+  const Conv planar = as_cudnn_takes_it(conv);
+  legacy_epilogue(planar);
   std::vector<Candidate> candidates;
   for (const LegacyAlgorithm& algorithm : kAlgorithms) {
     if (algorithm.computed != conv.computed()) continue;
     for (const auto& [math, math_name] : kMathTypes) {
-      Candidate& candidate = candidates.emplace_back();
-      candidate.name = fmt::format("{}:{}", algorithm.name, math_name);
-      candidate.arithmetic = declared(algorithm, math, conv.types);
-      candidate.deterministic = !algorithm.uses_atomics;
-      candidate.alignment = kCudnnAlignment;
-      candidate.notes = {"legacy API"};
-
-      // The handle is not safe to share between threads, so the query happens here.
-      try {
-        candidate.build = [runner = LegacyRunner(handle, conv, algorithm, math)] {
-          return std::make_unique<LegacyRunner>(runner);
-        };
-      } catch (const Error&) {
-        candidate.fail_with_current_exception();
-      }
+      candidates.push_back(legacy_candidate(context, planar, algorithm, math, math_name, false));
+      if (may_reorder(planar))
+        candidates.push_back(legacy_candidate(context, planar, algorithm, math, math_name, true));
     }
   }
   return candidates;

@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
-#include "cuda/cublas_gemm.h"
+#include <algorithm>
+
+#include "cuda/cublas_lt.h"
 #include "cuda/cuda_device.h"
-#include "cuda/cudnn_conv.h"
+#include "cuda/cudnn_families.h"
+#include "ops/dispatch.h"
 
 namespace dnnbench::cuda {
 namespace {
@@ -11,8 +14,7 @@ Descriptor target_properties([[maybe_unused]] const std::string& json) {
 #if CUDNN_VERSION >= 90800
   try {
     return Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-        .set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
-             std::vector<char>(json.c_str(), json.c_str() + json.size() + 1))
+        .set_text(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, json)
         .finalize();
   } catch (const Error& error) {
     throw InputError("cuDNN does not accept the --target's device properties: {}", error.what());
@@ -22,22 +24,27 @@ Descriptor target_properties([[maybe_unused]] const std::string& json) {
 #endif
 }
 
+auto with_family(const Operator& op, auto body) {
+  return as_one_of<Conv, Matmul, Attention>(op, body);
+}
+
 class CudnnBackend final : public Backend {
  public:
   explicit CudnnBackend(const BackendOptions& options) {
     if (!options.target.empty()) {
       context_.target = target_properties(options.target);
+      context_.target_json = options.target;
       return;
     }
     const Gpu gpu = open_gpu(options.device);
-    device_ = &gpu.device;
-    context_.device = options.device;
+    context_.device = &gpu.device;
+    context_.device_index = options.device;
     check(cudnnCreate(&context_.handle));
     check(cudnnSetStream(context_.handle, gpu.stream));
   }
 
   std::string name() const override { return "cudnn"; }
-  Device* device() override { return device_; }
+  Device* device() override { return context_.device; }
 
   std::vector<LibraryInfo> libraries() const override {
     const std::size_t version = cudnnGetVersion();
@@ -46,12 +53,37 @@ class CudnnBackend final : public Backend {
   }
 
   std::vector<Candidate> offer(const Operator& op) override {
-    if (const auto* conv = dynamic_cast<const Conv*>(&op)) return cudnn_candidates(context_, *conv);
-    return {};
+    std::vector<Candidate> candidates;
+    // Either API may decline a problem that the other takes.
+    const auto add = [&](const std::string& api, auto list) {
+      try {
+        std::ranges::move(list(), std::back_inserter(candidates));
+      } catch (const Declined&) {
+        candidates.emplace_back(Candidate{.name = api}).fail_with_current_exception();
+      }
+    };
+    add("graph", [&] { return from_graphs(op, engine_candidates); });
+    if (context_.handle == nullptr) return candidates;
+    add("legacy", [&] {
+      return with_family(op,
+                         [&](const auto& family) { return legacy_candidates(context_, family); });
+    });
+    return candidates;
   }
 
+  std::vector<Space> spaces(const Operator& op) override { return from_graphs(op, engine_spaces); }
+
  private:
-  Device* device_ = nullptr;
+  template <class Item>
+  std::vector<Item> from_graphs(const Operator& op,
+                                std::vector<Item> (*list)(const CudnnContext&,
+                                                          const EngineGraph&)) const {
+    std::vector<Item> items;
+    for (const EngineGraph& graph :
+         with_family(op, [&](const auto& family) { return graphs(context_, family); }))
+      std::ranges::move(list(context_, graph), std::back_inserter(items));
+    return items;
+  }
   CudnnContext context_;
 };
 
@@ -59,6 +91,7 @@ class CublasBackend final : public Backend {
  public:
   explicit CublasBackend(const BackendOptions& options) : gpu_(open_gpu(options.device)) {
     context_.stream = gpu_.stream;
+    context_.device = &gpu_.device;
     context_.workspace_limit = options.workspace_limit;
     check(cublasCreate(&context_.handle));
     check(cublasLtCreate(&context_.lt));
@@ -78,13 +111,14 @@ class CublasBackend final : public Backend {
   }
 
   std::vector<Candidate> offer(const Operator& op) override {
-    const auto* conv = dynamic_cast<const Conv*>(&op);
-    if (conv == nullptr) return {};
-    if (const auto view = as_gemm(*conv, layouts_of(conv->tensors())))
-      return gemm_candidates(context_, *view, conv->types);
-    return {unsupported_candidate("gemm", has_gemm_shape(*conv)
-                                              ? "it is not one GEMM in this layout"
-                                              : std::string(kNotGemmShape))};
+    const Gemm gemm = Gemm::of(op, context_.workspace_limit);
+    std::vector<Candidate> candidates = lt_candidates(context_, gemm);
+    candidates.insert(candidates.begin(), gemm_candidate(context_, gemm));
+    return candidates;
+  }
+
+  std::vector<Space> spaces(const Operator& op) override {
+    return lt_spaces(context_, Gemm::of(op, context_.workspace_limit));
   }
 
  private:

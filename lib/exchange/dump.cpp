@@ -18,26 +18,37 @@ fs::path tensor_file(const fs::path& directory, const Probe& probe, std::string_
   return directory / probe.name / part / (spec.name + ".npy");
 }
 
-std::vector<double> expected_values(const Operator& op, const Probe& probe,
-                                    const TensorSpec& output) {
-  std::vector<double> values(static_cast<std::size_t>(output.layout.elements()));
-  reference_output(op, probe.inputs, DataType::f64, values.data(),
-                   Layout::row_major(output.layout.shape));
-  return values;
+const CheckOptions kWhole{.reference_gflop = HUGE_VAL};
+
+// Each output's expected values, row-major.
+std::map<std::size_t, std::vector<double>> expected_values(const Operator& op, const Probe& probe,
+                                                           const Arithmetic& declared) {
+  const std::vector<TensorSpec> specs = op.tensors();
+  std::map<std::size_t, std::vector<double>> outputs;
+  for (const auto& [tensor, expectation, tolerance] :
+       make_exam(op, kWhole)->criteria(probe, declared).outputs) {
+    if (expectation->sampled())
+      throw InputError("the reference of {} does not fit in memory", op.to_string());
+    const Layout& layout = specs[tensor].layout;
+    outputs[tensor].resize(static_cast<std::size_t>(layout.elements()));
+    reorder({expectation->values.get(), expectation->type, layout}, outputs[tensor].data(),
+            DataType::f64, Layout::row_major(layout.shape));
+  }
+  return outputs;
 }
 
-void write_probe(const fs::path& directory, const Operator& op, const Probe& probe) {
+void write_probe(const fs::path& directory, const Operator& op, const Probe& probe,
+                 const Arithmetic& declared) {
   for (const char* part : {"in", "expected", "out"})
     fs::create_directories(directory / probe.name / part);
   const std::vector<TensorSpec> specs = op.tensors();
+  for (const auto& [tensor, values] : expected_values(op, probe, declared))
+    write_npy(tensor_file(directory, probe, "expected", specs[tensor]), values.data(),
+              DataType::f64, specs[tensor].layout.shape);
   for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (specs[i].role != Role::input) continue;
     const Dims& shape = specs[i].layout.shape;
-    if (specs[i].role == Role::output) {
-      write_npy(tensor_file(directory, probe, "expected", specs[i]),
-                expected_values(op, probe, specs[i]).data(), DataType::f64, shape);
-      continue;
-    }
-    const DataType wide = specs[i].type == DataType::f64 ? DataType::f64 : DataType::f32;
+    const DataType wide = widened(specs[i].type);
     const Memory values = allocate_scratch(volume(shape) * size_of(wide));
     probe.inputs[i].write(values.get(), wide, Layout::row_major(shape));
     write_npy(tensor_file(directory, probe, "in", specs[i]), values.get(), wide, shape);
@@ -46,42 +57,65 @@ void write_probe(const fs::path& directory, const Operator& op, const Probe& pro
 
 // The bounds of a generated probe hold only for the data that was dumped.
 void require_unchanged(const fs::path& directory, const Operator& op, const Probe& probe,
-                       const TensorSpec& output) {
-  const fs::path path = tensor_file(directory, probe, "expected", output);
-  const std::vector<double> stored = read_npy(path, output.layout.shape);
-  const auto agree = [&](double left, double right) {
-    return std::abs(left - right) <= 1e-9 * probe.scale;
-  };
-  if (probe.kind != ProbeKind::user &&
-      !std::ranges::equal(stored, expected_values(op, probe, output), agree)) {
-    throw InputError(
-        "{} does not follow from the files in {}; one of them changed after the dump. To check "
-        "your own data, dump with --inputs",
-        path.string(), (directory / probe.name / "in").string());
+                       const Arithmetic& declared) {
+  if (probe.kind == ProbeKind::user) return;
+  const std::vector<TensorSpec> specs = op.tensors();
+  for (const auto& [tensor, values] : expected_values(op, probe, declared)) {
+    const fs::path path = tensor_file(directory, probe, "expected", specs[tensor]);
+    const auto [least, most] = std::ranges::minmax(values);
+    const auto agree = [allowed = 1e-9 * std::max({-least, most, 1.0})](double left, double right) {
+      return std::abs(left - right) <= allowed;
+    };
+    if (!std::ranges::equal(read_npy(path, specs[tensor].layout.shape), values, agree)) {
+      throw InputError(
+          "{} does not follow from the files in {}; one of them changed after the dump. To check "
+          "your own data, dump with --inputs",
+          path.string(), (directory / probe.name / "in").string());
+    }
   }
 }
 
 // Stands in for the outside code by replaying what it wrote.
 class FileRunner final : public Runner {
  public:
-  FileRunner(std::vector<double> values, const Operator& op)
-      : values_(std::move(values)),
-        position_(op.contraction().output),
-        spec_(op.tensors()[position_]) {
-    // Whatever its bits, a NaN in a file was written.
-    std::ranges::replace_if(values_, [](double value) { return std::isnan(value); }, std::nan(""));
+  FileRunner(const fs::path& directory, const Operator& op, const Probe& probe)
+      : specs_(op.tensors()) {
+    for (std::size_t i = 0; i < specs_.size(); ++i) {
+      if (specs_[i].role != Role::output) continue;
+      outputs_[i] =
+          read_npy(tensor_file(directory, probe, "out", specs_[i]), specs_[i].layout.shape);
+      // Whatever its bits, a NaN in a file was written.
+      std::ranges::replace_if(
+          outputs_[i], [](double value) { return std::isnan(value); }, std::nan(""));
+    }
+  }
+
+  // Storing such a value would saturate it, and so mend the fault. Empty if there is none.
+  std::string value_out_of_range() const {
+    for (const auto& [tensor, values] : outputs_) {
+      const TensorSpec& spec = specs_[tensor];
+      for (const double value : values) {
+        if (!is_within(spec.type, value))
+          return fmt::format("{} holds {}, which is beyond {}; it must saturate", spec.name, value,
+                             name(spec.type));
+      }
+    }
+    return {};
   }
 
   std::int64_t workspace_bytes() const override { return 0; }
+
   void launch(const Bindings& bindings) override {
-    reorder({values_.data(), DataType::f64, Layout::row_major(spec_.layout.shape)},
-            bindings.tensors[position_], spec_.type, spec_.layout);
+    for (const auto& [tensor, values] : outputs_) {
+      const TensorSpec& spec = specs_[tensor];
+      reorder({values.data(), DataType::f64, Layout::row_major(spec.layout.shape)},
+              bindings.tensors[tensor], spec.type, spec.layout);
+    }
   }
 
  private:
-  std::vector<double> values_;
-  std::size_t position_;
-  TensorSpec spec_;
+  std::vector<TensorSpec> specs_;
+  std::map<std::size_t, std::vector<double>> outputs_;
 };
 
 }  // namespace
@@ -94,38 +128,43 @@ void write_dump(const fs::path& directory, const OperatorPtr& op, const Strings&
     throw InputError("{} exists and is not an empty directory; give a new one", directory.string());
   }
   Manifest manifest{op, settings.check.seed, arithmetic, {}};
-  const Arithmetic declared = declared_arithmetic(arithmetic, op->precision());
+  const Arithmetic declared = declared_arithmetic(arithmetic, op->types);
   if (settings.inputs.empty()) {
-    manifest.probes = integer_probes(*op, declared, manifest.seed);
-    manifest.probes.push_back(real_probe(*op, manifest.seed));
+    const auto exam = make_exam(*op, settings.check);
+    manifest.probes = exam->special_probes(declared);
+    manifest.probes.push_back(exam->main_probe());
   } else {
     manifest.probes = {read_user_probe(*op, settings.inputs)};
   }
   fs::create_directories(directory, failure);
   if (failure) throw InputError("cannot create {}: {}", directory.string(), failure.message());
-  for (const Probe& probe : manifest.probes) write_probe(directory, *op, probe);
+  for (const Probe& probe : manifest.probes) write_probe(directory, *op, probe, declared);
   write_manifest(directory, manifest);  // Last, so that a dump that was cut short has none.
 }
 
 Verdict verify_dump(const fs::path& directory) {
   Manifest manifest = read_manifest(directory);
   const Operator& op = *manifest.op;
-  const TensorSpec output = op.tensors()[op.contraction().output];
+
   Candidate claims;
-  claims.arithmetic = declared_arithmetic(manifest.arithmetic, op.precision());
+  claims.arithmetic = declared_arithmetic(manifest.arithmetic, op.types);
   Stage stage(host_device());
   stage.set_tensors(op.tensors());
 
   Verdict worst{.status = Status::pass};
   std::vector<ProbeRecord> records;
   double coverage = 0;
+  std::string caveat;
   for (Probe& probe : manifest.probes) {
-    FileRunner runner(read_npy(tensor_file(directory, probe, "out", output), output.layout.shape),
-                      op);
-    probe.inputs = read_user_probe(op, directory / probe.name / "in").inputs;
-    require_unchanged(directory, op, probe, output);
-    Verdict verdict = Checker(op, {.reference_gflop = HUGE_VAL}, std::move(probe))
-                          .check({"files", claims, runner, stage});
+    FileRunner runner(directory, op, probe);
+    probe.inputs = read_user_probe(op, directory / probe.name / "in", true).inputs;
+    require_unchanged(directory, op, probe, claims.arithmetic);
+    Verdict verdict = Checker(op, kWhole, probe).check({"files", claims, runner, stage});
+    if (const std::string fault = runner.value_out_of_range(); !fault.empty()) {
+      verdict.status = Status::wrong;
+      verdict.reason = fmt::format("{} probe: {}", probe.name, fault);
+    }
+    if (!probe.caveat.empty()) caveat = probe.caveat;
     records.push_back(verdict.check.probes.back());
     coverage += verdict.check.term_coverage;
     const bool graver = verdict.status != Status::pass && verdict.status < worst.status;
@@ -133,6 +172,7 @@ Verdict verify_dump(const fs::path& directory) {
   }
   worst.check.probes = std::move(records);
   worst.check.term_coverage = coverage;
+  worst.check.caveat = caveat;
   require_coverage(worst);
   return worst;
 }

@@ -9,7 +9,7 @@
 namespace dnnbench {
 namespace {
 
-constexpr std::array<std::string_view, 3> kKindNames{"integer", "real", "user"};
+constexpr std::array<std::string_view, 4> kKindNames{"integer", "real", "user", "extreme"};
 
 Probe parse_probe(const Json& json) {
   Probe probe;
@@ -23,6 +23,9 @@ Probe parse_probe(const Json& json) {
   probe.live_scale = json.at("live_scale");
   probe.fits_16_bits = json.at("fits_16_bits");
   probe.term_share = json.at("term_share");
+  probe.term = json.value("term", 1.0);
+  probe.caveat = json.value("caveat", "");
+  probe.doubt = json.value("doubt", "");
   return probe;
 }
 
@@ -41,7 +44,10 @@ void write_manifest(const std::filesystem::path& directory, const Manifest& mani
                               {"scale", probe.scale},
                               {"live_scale", probe.live_scale},
                               {"fits_16_bits", probe.fits_16_bits},
-                              {"term_share", probe.term_share}});
+                              {"term_share", probe.term_share},
+                              {"term", probe.term},
+                              {"caveat", probe.caveat},
+                              {"doubt", probe.doubt}});
   }
   replace_file(directory / "problem.json", json.dump(2) + "\n");
 }
@@ -68,16 +74,19 @@ Manifest read_manifest(const std::filesystem::path& directory) {
 }
 
 Arithmetic declared_arithmetic(const Strings& words, const Precision& precision) {
-  const Strings known{"tensor-cores",   "16-bit-accumulator", "16-bit-partial-sums",
-                      "winograd2",      "winograd4",          "fft",
-                      "short-transform"};
+  const Strings known{"tensor-cores",    "16-bit-accumulator", "16-bit-partial-sums",
+                      "winograd2",       "winograd4",          "fft",
+                      "short-transform", "fast-accumulation",  "11-bit-functions"};
   for (const std::string& word : words) {
     if (std::ranges::count(known, word) == 0)
       throw InputError("--arithmetic: unknown word {}; {}", quote(word), suggest(word, known));
   }
   const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
   Arithmetic arithmetic;
-  arithmetic.tensor_cores = has("tensor-cores") || precision.tf32;
+  arithmetic.fast_accumulation = has("fast-accumulation");
+  arithmetic.short_functions = has("11-bit-functions");
+  arithmetic.own_dropout = true;
+  arithmetic.tensor_cores = has("tensor-cores") || precision.tf32 || arithmetic.fast_accumulation;
   if (precision.tf32) arithmetic.operands = Operands::tf32;
   arithmetic.narrow_accumulator = has("16-bit-accumulator");
   if (has("16-bit-partial-sums")) arithmetic.narrow_partial_sums = kUnknownPartialSums;

@@ -8,17 +8,18 @@
 
 namespace dnnbench {
 
-Probe read_user_probe(const Operator& op, const std::filesystem::path& directory) {
+Probe read_user_probe(const Operator& op, const std::filesystem::path& directory, bool dumped) {
   Probe probe{.name = "user", .key = "user", .kind = ProbeKind::user};
   for (const TensorSpec& spec : op.tensors()) {
     Values& values = probe.inputs.emplace_back();
     values.type = spec.type;
-    if (spec.role != Role::input) continue;
+    values.given = spec.fixed;
+    if (spec.role != Role::input || (spec.fixed && !dumped)) continue;
     const std::filesystem::path path = directory / (spec.name + ".npy");
     std::vector<double> given = read_npy(path, spec.layout.shape);
     for (double& value : given) {
       const double rounded = round_to(spec.type, value);
-      if (!std::isfinite(rounded)) {
+      if (!std::isfinite(rounded) || !is_within(spec.type, value)) {
         throw InputError(
             "{}: element [{}] is {}, which is not finite in {}; no algorithm can be judged on such "
             "input",

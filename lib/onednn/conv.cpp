@@ -1,32 +1,16 @@
-#include "onednn/conv.h"
-
 #include <algorithm>
-#include <array>
-#include <map>
+
+#include "onednn/families.h"
+#include "onednn/fusion.h"
 
 namespace dnnbench::onednn {
 namespace {
 
 using dnnl::memory;
-using Tag = memory::format_tag;
-
-memory::data_type onednn_type(DataType type) {
-  using Type = memory::data_type;
-  return std::array{Type::f64, Type::f32, Type::f16, Type::bf16}.at(static_cast<std::size_t>(type));
-}
-
-memory::desc activation_desc(const TensorSpec& spec) {
-  const Layout& layout = spec.layout;
-  if (layout.block == 1) return {layout.shape, onednn_type(spec.type), layout.strides};
-  const auto tags = layout.block == 4 ? std::array{Tag::aBc4b, Tag::aBcd4b, Tag::aBcde4b}
-                                      : std::array{static_cast<Tag>(dnnl_aBc32b), Tag::aBcd32b,
-                                                   static_cast<Tag>(dnnl_aBcde32b)};
-  return {layout.shape, onednn_type(spec.type), tags.at(layout.shape.size() - 3)};
-}
 
 // oneDNN gives groups an axis of their own, and a deconvolution its outputs first.
 memory::desc filter_desc(const Conv& conv, const TensorSpec& spec) {
-  memory::desc desc = activation_desc(spec);
+  memory::desc desc = describe_tensor(spec);
   Dims shape = spec.layout.shape;
   if (conv.groups > 1) {
     shape.front() /= conv.groups;
@@ -47,10 +31,17 @@ std::vector<Argument> arguments_of(const Conv& conv) {
   const int y = forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST;
   const int w = conv.pass == ConvPass::backward_filter ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS;
   const std::vector<TensorSpec> specs = conv.tensors();
-  return {
-      {conv.transposed ? y : x, activation_desc(specs[kImage]), conv.computed() == kImage},
-      {w, filter_desc(conv, specs[kFilter]), conv.computed() == kFilter, conv.may_repack_filter()},
-      {conv.transposed ? x : y, activation_desc(specs[kFeature]), conv.computed() == kFeature}};
+  const auto activation = [&](int id, ConvTensor which) {
+    return Argument{.id = id,
+                    .tensor = which,
+                    .stored = describe_tensor(specs[which]),
+                    .output = conv.computed() == which,
+                    .names_reorder = true};
+  };
+  return {activation(conv.transposed ? y : x, kImage),
+          {w, kFilter, filter_desc(conv, specs[kFilter]), conv.computed() == kFilter,
+           conv.may_repack_filter()},
+          activation(conv.transposed ? x : y, kFeature)};
 }
 
 // The first implementation, or an empty descriptor if there is none. A backward one points to
@@ -58,11 +49,9 @@ std::vector<Argument> arguments_of(const Conv& conv) {
 template <class Forward, class BackwardData, class BackwardWeights>
 dnnl::primitive_desc describe_as(const dnnl::engine& engine, const Conv& conv,
                                  dnnl::algorithm algorithm, const memory::desc& x,
-                                 const memory::desc& w, const memory::desc& y,
+                                 const memory::desc& w, const memory::desc& y, const Fusion& fusion,
                                  dnnl::primitive_desc& hint_owner) {
-  dnnl::primitive_attr attributes;
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  attributes.set_fpmath_mode(conv.types.tf32 ? dnnl::fpmath_mode::tf32 : dnnl::fpmath_mode::strict);
+  const dnnl::primitive_attr& attributes = fusion.attributes;
   const Dims strides = conv.each(&ConvAxis::stride);
   const Dims begin = conv.each(&ConvAxis::pad_begin);
   Dims end = conv.each(&ConvAxis::pad_end);
@@ -74,13 +63,15 @@ dnnl::primitive_desc describe_as(const dnnl::engine& engine, const Conv& conv,
   }
   const auto forward = [&](const memory::desc& from, const memory::desc& weights,
                            const memory::desc& to) {
-    return
-        typename Forward::primitive_desc(engine, dnnl::prop_kind::forward_training, algorithm, from,
-                                         weights, to, strides, gaps, begin, end, attributes, true);
+    return typename Forward::primitive_desc(
+        engine,
+        size_of(conv.types.input) == 1 ? dnnl::prop_kind::forward_inference
+                                       : dnnl::prop_kind::forward_training,
+        algorithm, from, weights, fusion.bias, to, strides, gaps, begin, end, attributes, true);
   };
   if (conv.pass == ConvPass::forward) return forward(x, w, y);
   const auto free = [&](const memory::desc& desc) {
-    return memory::desc(desc.get_dims(), onednn_type(conv.types.input), Tag::any);
+    return memory::desc(desc.get_dims(), y.get_data_type(), memory::format_tag::any);
   };
   const auto hint = forward(free(x), free(w), free(y));
   if (!hint) return {};
@@ -93,96 +84,36 @@ dnnl::primitive_desc describe_as(const dnnl::engine& engine, const Conv& conv,
                                                   end, hint, attributes, true);
 }
 
-class Search {
- public:
-  Search(const dnnl::engine& engine, const Conv& conv)
-      : engine_(engine), conv_(conv), arguments_(arguments_of(conv)) {}
-
-  void add_all(bool any_layout) {
-    std::map<std::string, int> seen;
-    dnnl::primitive_desc description = first_implementation(any_layout);
-    for (bool more = static_cast<bool>(description); more; more = description.next_impl()) {
-      const bool reorders =
-          std::ranges::any_of(std::array{kImage, kFeature}, [&](ConvTensor which) {
-            return description.query_md(dnnl::query::exec_arg_md, arguments_[which].id) !=
-                   arguments_[which].stored;
-          });
-      std::string name = description.impl_info_str() + std::string(reorders ? "+reorder" : "");
-      // Some implementations share a name, and oneDNN tells them apart by nothing but order.
-      if (const int repeat = ++seen[name]; repeat > 1) name += fmt::format(".{}", repeat);
-      if (std::ranges::count(candidates_, name, &Candidate::name) == 0)
-        add(std::move(name), description, any_layout);
-    }
-  }
-
-  std::vector<Candidate> take() {
-    // Its reference code can be a hundred times slower than anything else.
-    const auto is_reference = [](const Candidate& candidate) {
-      return candidate.name.find("ref:") != std::string::npos;
-    };
-    if (!std::ranges::all_of(candidates_, is_reference)) {
-      for (Candidate& candidate : candidates_)
-        candidate.keyword = is_reference(candidate) ? "ref" : "";
-    }
-    return std::move(candidates_);
-  }
-
- private:
-  dnnl::primitive_desc first_implementation(bool any_layout) {
-    const auto desc = [&](ConvTensor which, bool free) {
-      const memory::desc& stored = arguments_[which].stored;
-      return free ? memory::desc(stored.get_dims(), stored.get_data_type(), Tag::any) : stored;
-    };
-    const memory::desc image = desc(kImage, any_layout);
-    const memory::desc filter = desc(kFilter, !conv_.filter_order);
-    const memory::desc feature = desc(kFeature, any_layout);
-    if (conv_.transposed) {
-      return describe_as<dnnl::deconvolution_forward, dnnl::deconvolution_backward_data,
-                         dnnl::deconvolution_backward_weights>(
-          engine_, conv_, dnnl::algorithm::deconvolution_direct, feature, filter, image, hint_);
-    }
-    return describe_as<dnnl::convolution_forward, dnnl::convolution_backward_data,
-                       dnnl::convolution_backward_weights>(
-        engine_, conv_, dnnl::algorithm::convolution_direct, image, filter, feature, hint_);
-  }
-
-  void add(std::string name, const dnnl::primitive_desc& description, bool recommended) {
-    Candidate& candidate = candidates_.emplace_back();
-    candidate.name = std::move(name);
-    candidate.recommended = recommended;
-    candidate.deterministic = true;  // On the CPU, for a fixed number of threads.
-    if (conv_.types.tf32 && candidate.name.find("amx") != std::string::npos)
-      candidate.arithmetic.operands = Operands::tf32;
-    // next_impl() changes the descriptor in place, so each candidate needs a copy.
-    dnnl_primitive_desc_t copy = nullptr;
-    dnnl::error::wrap_c_api(dnnl_primitive_desc_clone(&copy, description.get()),
-                            "could not copy a descriptor");
-    dnnl::primitive_desc own;
-    own.reset(copy);
-    candidate.build = [own, arguments = arguments_] { return make_runner(own, arguments); };
-  }
-
-  const dnnl::engine& engine_;
-  const Conv& conv_;
-  std::vector<Argument> arguments_;
-  dnnl::primitive_desc hint_;
-  std::vector<Candidate> candidates_;
-};
-
 }  // namespace
 
-std::vector<Candidate> conv_candidates(const dnnl::engine& engine, const Conv& conv) {
-  if (conv.flip) return {unsupported_candidate("all", "oneDNN cannot flip a filter")};
-  Search search(engine, conv);
-  search.add_all(true);
-  search.add_all(false);
-  std::vector<Candidate> candidates = search.take();
-  if (candidates.empty()) {
-    return {unsupported_candidate(
-        "all", fmt::format("oneDNN has no implementation of this {} problem on this CPU",
-                           name(conv.types.input)))};
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Conv& conv) {
+  if (conv.flip) throw Unsupported("oneDNN cannot flip a filter");
+  if (!conv.post.empty() && conv.pass != ConvPass::forward)
+    throw Unsupported("oneDNN fuses only the forward pass");
+  std::vector<Argument> arguments = arguments_of(conv);
+  std::ranges::copy(fuse(conv, 1, false).arguments, std::back_inserter(arguments));
+  Search search(conv, arguments);
+  dnnl::primitive_desc hint;
+  for (const bool any_layout : {true, false}) {
+    const auto desc = [&](ConvTensor which, bool free) {
+      return free ? in_any_layout(arguments[which].stored) : arguments[which].stored;
+    };
+    const memory::desc image = desc(kImage, any_layout);
+    const memory::desc filter = desc(kFilter, !conv.filter_order);
+    const memory::desc feature = desc(kFeature, any_layout);
+    const Fusion fusion = fuse(conv, 1, any_layout);
+    search.add_all(conv.transposed
+                       ? describe_as<dnnl::deconvolution_forward, dnnl::deconvolution_backward_data,
+                                     dnnl::deconvolution_backward_weights>(
+                             engine, conv, dnnl::algorithm::deconvolution_direct, feature, filter,
+                             image, fusion, hint)
+                       : describe_as<dnnl::convolution_forward, dnnl::convolution_backward_data,
+                                     dnnl::convolution_backward_weights>(
+                             engine, conv, dnnl::algorithm::convolution_direct, image, filter,
+                             feature, fusion, hint),
+                   any_layout);
   }
-  return candidates;
+  return search.take();
 }
 
 }  // namespace dnnbench::onednn

@@ -1,4 +1,5 @@
-#include "onednn/conv.h"
+#include "onednn/families.h"
+#include "ops/dispatch.h"
 
 namespace dnnbench::onednn {
 namespace {
@@ -20,8 +21,8 @@ class OnednnBackend final : public Backend {
 
   std::vector<Candidate> offer(const Operator& op) override {
     try {
-      if (const auto* conv = dynamic_cast<const Conv*>(&op)) return conv_candidates(engine_, *conv);
-      return {};
+      return as_one_of<Conv, Matmul>(
+          op, [&](const auto& family) { return candidates(engine_, family); });
     } catch (const dnnl::error& error) {
       rethrow(error);
     }

@@ -12,6 +12,13 @@ class PrimitiveRunner final : public Runner {
   PrimitiveRunner(const dnnl::primitive_desc& description, const std::vector<Argument>& arguments)
       : engine_(description.get_engine()), stream_(engine_), primitive_(description) {
     for (const Argument& argument : arguments) {
+      if (argument.id == kSummand) continue;
+      if (argument.constant) {
+        const dnnl::memory& scalar = bound_[argument.id] = {
+            {{1}, dnnl::memory::data_type::f32, dnnl::memory::format_tag::a}, engine_};
+        *static_cast<float*>(scalar.get_data_handle()) = *argument.constant;
+        continue;
+      }
       Slot& slot = slots_.emplace_back(Slot{argument, view(argument.stored)});
       const dnnl::memory::desc wanted = description.query_md(dnnl::query::exec_arg_md, argument.id);
       slot.used = slot.stored;
@@ -23,6 +30,12 @@ class PrimitiveRunner final : public Runner {
       }
       bound_[argument.id] = slot.used;
     }
+    if (const auto summand = std::ranges::find(arguments, kSummand, &Argument::id);
+        summand != arguments.end()) {
+      Slot& slot =
+          slots_.emplace_back(Slot{*summand, view(summand->stored), bound_.at(DNNL_ARG_DST)});
+      slot.reorder = dnnl::reorder(slot.stored, slot.used);
+    }
     scratchpad_ = bound_[DNNL_ARG_SCRATCHPAD] = view(description.scratchpad_desc());
     scratchpad_offset_ = reserve(description.scratchpad_desc());
   }
@@ -32,10 +45,9 @@ class PrimitiveRunner final : public Runner {
   void prepare(const Bindings& bindings) override {
     auto* const workspace = static_cast<std::byte*>(bindings.workspace);
     scratchpad_.set_data_handle(workspace + scratchpad_offset_);
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      Slot& slot = slots_[i];
-      slot.stored.set_data_handle(bindings.tensors[i]);
-      if (slot.timed_reorder()) slot.used.set_data_handle(workspace + slot.offset);
+    for (Slot& slot : slots_) {
+      slot.stored.set_data_handle(bindings.tensors[slot.argument.tensor]);
+      if (slot.offset >= 0) slot.used.set_data_handle(workspace + slot.offset);
       if (slot.reorder && !slot.timed_reorder())
         slot.reorder.execute(stream_, slot.stored, slot.used);
     }
@@ -72,7 +84,7 @@ class PrimitiveRunner final : public Runner {
     dnnl::reorder reorder;
     std::int64_t offset = -1;  // Of `used` in the workspace.
 
-    bool timed_reorder() const { return offset >= 0; }
+    bool timed_reorder() const { return offset >= 0 || argument.id == kSummand; }
   };
 
   dnnl::memory view(const dnnl::memory::desc& description) const {

@@ -77,9 +77,11 @@ std::vector<TensorSpec> Conv::tensors() const {
                       order.apply(std::move(shape), letters),
                       which == kFilter && may_repack_filter()};
   };
-  return {make(kImage, transposed ? "y" : "x", {batch, image_channels}, &ConvAxis::image),
-          make(kFilter, "w", {feature_channels, image_channels_per_group()}, &ConvAxis::taps),
-          make(kFeature, transposed ? "x" : "y", {batch, feature_channels}, &ConvAxis::feature)};
+  return with_post_tensors(
+      {make(kImage, transposed ? "y" : "x", {batch, image_channels}, &ConvAxis::image),
+       make(kFilter, "w", {feature_channels, image_channels_per_group()}, &ConvAxis::taps),
+       make(kFeature, transposed ? "x" : "y", {batch, feature_channels}, &ConvAxis::feature)},
+      computed(), 1);
 }
 
 double Conv::flops() const {

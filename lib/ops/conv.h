@@ -6,7 +6,7 @@
 
 #include "ops/axis_order.h"
 #include "ops/fields.h"
-#include "ops/operator.h"
+#include "ops/product.h"
 
 namespace dnnbench {
 
@@ -29,7 +29,7 @@ struct ConvAxis {
   std::int64_t window() const { return (taps - 1) * dilation + 1; }
 };
 
-class Conv final : public Operator {
+class Conv final : public Product {
  public:
   std::int64_t batch = 1;
   std::int64_t groups = 1;
@@ -40,7 +40,7 @@ class Conv final : public Operator {
   ConvPass pass = ConvPass::forward;
   bool transposed = false;  // The user's x is the feature map, and y the image.
   bool flip = false;
-  Precision types;
+
   AxisOrder activation_order;
   std::optional<AxisOrder> filter_order;
 
@@ -51,7 +51,7 @@ class Conv final : public Operator {
 
   std::string_view family() const override { return "conv"; }
   std::string spec() const override;
-  Precision precision() const override { return types; }
+
   std::vector<TensorSpec> tensors() const override;
   double flops() const override;
   Contraction contraction() const override;
@@ -77,6 +77,7 @@ class Conv final : public Operator {
   }
 
  private:
+  std::shared_ptr<Product> clone() const override { return std::make_shared<Conv>(*this); }
   AxisOrder effective_filter_order() const;
 };
 

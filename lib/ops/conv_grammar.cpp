@@ -179,9 +179,12 @@ OperatorPtr Conv::parse(Fields& fields) {
   conv->pass = static_cast<ConvPass>(fields.pass(passes()));
   conv->flip = fields.flag("flip");
   conv->transposed = fields.flag("transposed");
+  conv->post = Post::parse(fields.value("post"));
   const Written given(fields);
   fields.finish();
   reject_contradictions(given, conv->transposed);
+  if (conv->computed() == kFilter && conv->post.has(PostKind::bias))
+    throw InputError("a filter gradient has no channels for post=bias");
 
   const std::int64_t inputs = given.c.value_or(1);
   const std::int64_t outputs = given.k.value_or(inputs);
@@ -242,7 +245,7 @@ std::string Conv::spec() const {
   if (filter_order) attributes += ",filter=" + filter_order->to_string();
   return fmt::format("{},{},{},{}{}", shape, dnnbench::to_string(types),
                      activation_order.to_string(), passes()[static_cast<std::size_t>(pass)],
-                     attributes);
+                     attributes + post.attribute());
 }
 
 }  // namespace dnnbench

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 namespace dnnbench {
 namespace {
 
 const Strings& type_names() {
-  static const Strings names{"f64", "f32", "tf32", "f16", "bf16"};
+  static const Strings names{"f64", "f32", "tf32", "f16", "bf16", "f8e4m3", "f8e5m2", "i8"};
   return names;
 }
 
-// Includes the types of the grammar that no operator supports.
 std::optional<std::string> canonical_type(std::string_view word) {
   static const std::vector<Strings> spellings{
       {"f64", "fp64", "float64", "double"},
@@ -20,11 +20,13 @@ std::optional<std::string> canonical_type(std::string_view word) {
       {"f16", "fp16", "float16", "half"},
       {"bf16", "bfloat16", "bfp16", "bfloat"},
       {"i8", "int8", "s8"},
-      {"f8e4m3", "e4m3", "fp8"},
-      {"f8e5m2", "e5m2"},
+      {"i32", "int32", "s32"},
+      {"f8e4m3", "e4m3", "fp8", "f8", "fp8e4m3", "f8-e4m3", "fp8-e4m3", "float8-e4m3",
+       "float8-e4m3fn"},
+      {"f8e5m2", "e5m2", "bf8", "fp8e5m2", "f8-e5m2", "fp8-e5m2", "float8-e5m2"},
   };
   for (const Strings& names : spellings) {
-    if (std::ranges::find(names, word) != names.end()) return names.front();
+    if (std::ranges::count(names, hyphenated(word)) > 0) return names.front();
   }
   return std::nullopt;
 }
@@ -33,14 +35,36 @@ DataType storage_type(std::string_view word) {
   const std::optional<std::string> type = canonical_type(word);
   if (!type) throw InputError("unknown type {}; {}", quote(word), suggest(word, type_names()));
   if (*type == "tf32") return DataType::f32;
-  for (const DataType known : {DataType::f64, DataType::f32, DataType::f16, DataType::bf16}) {
-    if (*type == name(known)) return known;
-  }
-  throw InputError("the type {} is not supported; valid are {}", *type, join(type_names(), ", "));
+  auto known = DataType::f64;
+  while (name(known) != *type) known = static_cast<DataType>(static_cast<int>(known) + 1);
+  return known;
 }
 
 DataType default_accumulator(DataType input) {
-  return input == DataType::f64 ? DataType::f64 : DataType::f32;
+  return input == DataType::i8 ? DataType::i32 : widened(input);
+}
+
+std::vector<DataType> output_types(DataType input) {
+  using enum DataType;
+  if (input == i8) return {i8, i32, f32};
+  if (is_fp8(input)) return {f8e4m3, f8e5m2, f16, bf16, f32};
+  return size_of(input) == 2 ? std::vector{input, f32} : std::vector{input};
+}
+
+std::vector<DataType> accumulator_types(DataType input) {
+  if (size_of(input) == 2) return {DataType::f32, input};
+  return {default_accumulator(input)};
+}
+
+DataType one_of(const std::vector<DataType>& valid, const std::string& key, const std::string& word,
+                DataType input) {
+  const DataType chosen = storage_type(word);
+  if (std::ranges::count(valid, chosen) > 0) return chosen;
+  Strings names;
+  for (const DataType type : valid) names.push_back(fmt::format("{}={}", key, name(type)));
+  if (key == "acc" && is_fp8(input)) names.emplace_back("acc=fast");
+  throw InputError("{}={} does not go with {} inputs; try {}", key, name(chosen), name(input),
+                   join(names, " or "));
 }
 
 bool is_digit(char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; }
@@ -53,8 +77,7 @@ Fields::Fields(std::string_view spec, Overrides overrides) : overrides_(std::mov
   for (std::size_t i = 1; i < pieces.size(); ++i) {
     const std::string_view piece = pieces[i];
     const std::size_t equals = piece.find('=');
-    std::string key = lower_case(trim(piece.substr(0, equals)));
-    std::ranges::replace(key, '_', '-');
+    const std::string key = hyphenated(lower_case(trim(piece.substr(0, equals))));
     if (equals == std::string_view::npos) {
       if (std::ranges::find(words_, key) != words_.end()) {
         throw InputError("{} is given twice", quote(key));
@@ -94,10 +117,17 @@ std::optional<std::int64_t> Fields::size(char letter, std::int64_t least) {
   return parse_integer(node.mapped(), known_letters_.back(), least, kLargestExtent);
 }
 
+std::int64_t Fields::required_size(char letter, std::string_view meaning) {
+  const std::optional<std::int64_t> given = size(letter);
+  if (!given && missing_.empty())
+    missing_ = fmt::format("{} ({}) is missing from the shape", letter, meaning);
+  return given.value_or(1);
+}
+
 std::int64_t Fields::batch(char letter) {
   const std::int64_t own = size(letter).value_or(1);
   if (overrides_.batch.empty()) return own;
-  return parse_integer(overrides_.batch, "the batch size", 1, kLargestExtent);
+  return parse_integer(std::exchange(overrides_.batch, {}), "the batch size", 1, kLargestExtent);
 }
 
 std::optional<std::string> Fields::value(const std::string& key) {
@@ -122,70 +152,95 @@ std::optional<std::string> Fields::take_word(std::string_view what,
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-Precision Fields::precision() {
+Precision Fields::input_precision(std::int64_t least_bytes) {
   known_attributes_.insert(known_attributes_.end(), type_names().begin(), type_names().end());
   const auto own =
       take_word("type", [](std::string_view word) { return canonical_type(word).has_value(); });
   const std::string type = overrides_.dtype.empty() ? own.value_or("f32") : overrides_.dtype;
+  const DataType input = storage_type(type);
+  if (input == DataType::i32)
+    throw Inapplicable("i32 is a type for out= and acc= only; try i8,out=i32");
+  if (size_of(input) < least_bytes)
+    throw Inapplicable("this family has no 8-bit types; valid are f64, f32, tf32, f16, bf16");
+  return {input, input, default_accumulator(input), canonical_type(type) == "tf32"};
+}
 
-  Precision result;
-  result.input = storage_type(type);
-  result.tf32 = canonical_type(type) == "tf32";
-  const DataType wide = default_accumulator(result.input);
-  const auto input_or_wide = [&](const std::string& key, DataType otherwise) {
-    const std::optional<std::string> word = value(key);
-    const DataType chosen = word ? storage_type(*word) : otherwise;
-    if (chosen != result.input && chosen != wide) {
-      throw InputError("{}={} does not go with {} inputs; try {}={}", key, name(chosen),
-                       name(result.input), key, name(wide));
-    }
-    return chosen;
-  };
-  result.output = input_or_wide("out", result.input);
-  result.accumulator = input_or_wide("acc", wide);
+Precision Fields::float_precision() { return input_precision(2); }
+
+Precision Fields::precision() {
+  Precision result = input_precision(1);
+  if (const auto out = value("out"))
+    result.output = one_of(output_types(result.input), "out", *out, result.input);
+  const auto acc = value("acc");
+  result.fast = acc == "fast";
+  if (result.fast && !is_fp8(result.input))
+    throw InputError("acc=fast needs f8e4m3 or f8e5m2 inputs");
+  if (acc && !result.fast)
+    result.accumulator = one_of(accumulator_types(result.input), "acc", *acc, result.input);
   return result;
+}
+
+double Fields::real(const std::string& key, double otherwise) {
+  const std::optional<std::string> text = value(key);
+  return text ? parse_real(*text, key) : otherwise;
 }
 
 std::size_t Fields::pass(const Strings& passes) {
   known_attributes_.insert(known_attributes_.end(), passes.begin(), passes.end());
   const auto position = [&](std::string_view word) {
-    return static_cast<std::size_t>(std::ranges::find(passes, canonical_pass(word)) -
-                                    passes.begin());
+    std::string meant = canonical_pass(word);
+    if (meant == "fwd" && std::ranges::count(passes, "infer") > 0) meant = "infer";
+    return static_cast<std::size_t>(std::ranges::find(passes, meant) - passes.begin());
   };
   const auto own =
       take_word("pass", [&](std::string_view word) { return position(word) < passes.size(); });
   const std::string word = overrides_.pass.empty() ? own.value_or(passes.front()) : overrides_.pass;
   if (position(word) == passes.size()) {
-    throw InputError("unknown pass {}; {}", quote(word), suggest(word, passes));
+    throw Inapplicable("unknown pass {}; {}", quote(word), suggest(word, passes));
   }
   return position(word);
 }
 
-std::string Fields::layout(const std::function<bool(std::string_view)>& is_layout) {
-  known_attributes_.insert(known_attributes_.end(), {"nchw", "nhwc", "nchw4", "nchw32"});
+std::string Fields::layout(const std::function<bool(std::string_view)>& is_layout,
+                           const Strings& usual) {
+  known_attributes_.insert(known_attributes_.end(), usual.begin(), usual.end());
   const auto own = take_word("layout", is_layout);
-  return overrides_.layout.empty() ? own.value_or("nchw") : overrides_.layout;
+  return overrides_.layout.empty() ? own.value_or(usual.front())
+                                   : std::exchange(overrides_.layout, {});
 }
 
 void Fields::finish() const {
+  if (!overrides_.layout.empty()) throw Inapplicable("this family has no layouts");
+  if (!overrides_.batch.empty()) throw Inapplicable("--batch leaves this family alone");
   if (!sizes_.empty()) {
     const auto& [letter, digits] = *sizes_.begin();
     throw InputError("unknown shape letter in {}; valid are {}", quote(letter + digits),
                      join(known_letters_, " "));
   }
+  if (!missing_.empty()) throw InputError("{}", missing_);
   if (words_.empty() && values_.empty()) return;
   const std::string unknown = words_.empty() ? values_.begin()->first + "=" : words_.front();
   throw InputError("unknown attribute {}; {}", quote(unknown), suggest(unknown, known_attributes_));
 }
 
-std::string canonical_pass(std::string_view word) {
-  static const std::map<std::string, std::string> aliases{
-      {"forward", "fwd"},           {"fprop", "fwd"},
-      {"dgrad", "bwd-data"},        {"backward-data", "bwd-data"},
-      {"wgrad", "bwd-filter"},      {"backward-filter", "bwd-filter"},
-      {"bwd-weights", "bwd-filter"}};
+std::string hyphenated(std::string_view word) {
   std::string spelled(word);
   std::ranges::replace(spelled, '_', '-');
+  return spelled;
+}
+
+std::string canonical_pass(std::string_view word) {
+  static const std::map<std::string, std::string> aliases{{"forward", "fwd"},
+                                                          {"fprop", "fwd"},
+                                                          {"dgrad", "bwd-data"},
+                                                          {"backward-data", "bwd-data"},
+                                                          {"wgrad", "bwd-filter"},
+                                                          {"backward-filter", "bwd-filter"},
+                                                          {"bwd-weights", "bwd-filter"},
+                                                          {"backward", "bwd"},
+                                                          {"inference", "infer"},
+                                                          {"training", "train"}};
+  const std::string spelled = hyphenated(word);
   const auto alias = aliases.find(spelled);
   return alias == aliases.end() ? spelled : alias->second;
 }
@@ -196,7 +251,7 @@ std::string to_string(const Precision& precision) {
   if (precision.accumulator != default_accumulator(precision.input)) {
     text += fmt::format(",acc={}", name(precision.accumulator));
   }
-  return text;
+  return precision.fast ? text + ",acc=fast" : text;
 }
 
 }  // namespace dnnbench

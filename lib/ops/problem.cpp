@@ -4,13 +4,26 @@
 #include <cctype>
 
 #include "core/fill.h"
+#include "ops/attention.h"
 #include "ops/conv.h"
+#include "ops/matmul.h"
 
 namespace dnnbench {
 
+namespace {
+
+template <class Op>
+Family family_of(std::string example) {
+  return {std::string(Op().family()), std::move(example), Op::parse, Op::passes, Op::random_spec};
+}
+
+}  // namespace
+
 const std::vector<Family>& families() {
   static const std::vector<Family> all{
-      {"conv", "n32c64h56w56k64r3s3p1,f16,nhwc", Conv::parse, Conv::passes, Conv::random_spec},
+      family_of<Conv>("n32c64h56w56k64r3s3p1,f16,nhwc"),
+      family_of<Matmul>("m512n1024k768,bf16,tb,post=bias+gelu"),
+      family_of<Attention>("b2h8q512d64,bf16,causal"),
   };
   return all;
 }
@@ -50,6 +63,8 @@ Problem random_problem(const Family& family, std::uint64_t seed, std::int64_t in
   for (int attempt = 0;; ++attempt) {
     try {
       return parse_problem(family, family.random_spec(derive_key(key, attempt)), overrides);
+    } catch (const Inapplicable&) {
+      throw;
     } catch (const InputError&) {
       if (attempt == 100'000) throw;  // Only an invalid override fails this often.
     }

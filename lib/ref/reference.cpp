@@ -4,26 +4,27 @@
 #include <cmath>
 
 #include "core/parallel.h"
+#include "ops/dispatch.h"
+#include "ref/attention.h"
 #include "ref/conv.h"
+#include "ref/matmul.h"
 
 namespace dnnbench {
 namespace {
 
-// The registry of references: one line per family.
-template <class Body>
-auto with_family(const Operator& op, Body body) {
-  if (const auto* conv = dynamic_cast<const Conv*>(&op)) return body(*conv);
-  throw Error("{} has no reference", op.family());
-}
+// The registries of references.
+auto with_family(const Product& op, auto body) { return as_one_of<Conv, Matmul>(op, body); }
+auto with_family(const Formula& op, auto body) { return as_one_of<Attention>(op, body); }
 
 double largest_magnitude(const Values& values) {
-  if (!values.given) return std::max(values.fill.amplitude, 1U);
+  if (!values.given)
+    return static_cast<float>(std::max(values.fill.amplitude, 1U)) * std::abs(values.fill.unit);
   double largest = 0;
   for (const double value : *values.given) largest = std::max(largest, std::abs(value));
   return largest;
 }
 
-void spot_check(const Operator& op, const Inputs& inputs, DataType type, const void* output,
+void spot_check(const Product& op, const Inputs& inputs, DataType type, const void* output,
                 const Layout& layout) {
   const Contraction sum = op.contraction();
   const Values& weights = inputs[sum.weights.tensor];
@@ -46,28 +47,27 @@ void spot_check(const Operator& op, const Inputs& inputs, DataType type, const v
     std::for_each(plain.begin() + begin, plain.begin() + end,
                   [&](auto& spot) { spot.second = reference_element(op, inputs, spot.first); });
   });
-  for (const auto& [coordinate, expected] : plain) {
-    const double got = load(type, output, layout.offset(coordinate));
-    if (got != expected && !(std::abs(got - expected) <= allowed)) {
-      throw Error(
-          "the reference fails its own check: BLAS gave {} where the plain definition gives {}. "
-          "This BLAS build may miscompute on this processor; try OPENBLAS_CORETYPE=Haswell",
-          got, expected);
-    }
-  }
+  for (const auto& [coordinate, expected] : plain)
+    require_agreement(load(type, output, layout.offset(coordinate)), expected, allowed);
 }
 
 }  // namespace
 
-double reference_element(const Operator& op, const Inputs& inputs, const Dims& coordinate) {
+double reference_element(const Product& op, const Inputs& inputs, const Dims& coordinate) {
   return with_family(op,
                      [&](const auto& family) { return plain_element(family, inputs, coordinate); });
 }
 
-void reference_output(const Operator& op, const Inputs& inputs, DataType type, void* output,
+void reference_output(const Product& op, const Inputs& inputs, DataType type, void* output,
                       const Layout& layout) {
   with_family(op, [&](const auto& family) { fast_output(family, inputs, type, output, layout); });
   spot_check(op, inputs, type, output, layout);
+}
+
+BoundedTensors reference_outputs(const Formula& op, const Inputs& inputs,
+                                 const Roundoffs& roundoffs, double share) {
+  return with_family(
+      op, [&](const auto& family) { return bounded_outputs(family, inputs, roundoffs, share); });
 }
 
 }  // namespace dnnbench

@@ -1,22 +1,23 @@
 #pragma once
 
-#include <vector>
-
-#include "core/values.h"
-#include "ops/operator.h"
+#include "ops/formula.h"
+#include "ops/product.h"
+#include "ref/bounded.h"
 
 namespace dnnbench {
 
-// The contents of each of an operator's tensors; entries for outputs are ignored.
-using Inputs = std::vector<Values>;
+// One of a product's sums, before any fused step, by the plain definition in f64.
+double reference_element(const Product& op, const Inputs& inputs, const Dims& coordinate);
 
-// One element of the output by the plain definition, in f64.
-double reference_element(const Operator& op, const Inputs& inputs, const Dims& coordinate);
-
-// The whole output by the fast path, computed and stored in `type` (f32 or f64). Some elements
+// All of those sums by the fast path, computed and stored in `type` (f32 or f64). Some elements
 // are checked against the plain definition, since some BLAS builds miscompute on some
 // processors; a disagreement throws.
-void reference_output(const Operator& op, const Inputs& inputs, DataType type, void* output,
+void reference_output(const Product& op, const Inputs& inputs, DataType type, void* output,
                       const Layout& layout);
+
+// Every output of a formula, by position in tensors(). A costly one may compute only `share` of
+// its elements, and leave kAnyFinite as the slack of the rest.
+BoundedTensors reference_outputs(const Formula& op, const Inputs& inputs,
+                                 const Roundoffs& roundoffs, double share = 1);
 
 }  // namespace dnnbench

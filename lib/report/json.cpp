@@ -101,6 +101,7 @@ void fields(auto& io, Is<CheckRecord> auto& check) {
   io.field("elements_compared", check.elements_compared);
   io.field("term_coverage", check.term_coverage);
   io.optional("repeats_identical", check.repeats_identical);
+  io.optional("caveat", check.caveat);
   io.optional("behaves_like", check.behaves_like);
   io.optional("mismatch", check.mismatch);
 }
@@ -135,12 +136,14 @@ void fields(auto& io, Is<DeviceInfo> auto& device) {
   io.optional("driver", device.driver);
   io.field("free_bytes", device.memory_bytes);
   io.field("is_host", device.is_host);
+  io.optional("backends", device.backends);
 }
 
 void fields(auto& io, Is<LibraryInfo> auto& library) {
   io.field("name", library.name);
   io.field("version", library.version);
   io.field("path", library.path);
+  io.optional("backend", library.backend);
 }
 
 void fields(auto& io, Is<Environment> auto& environment) {
@@ -172,6 +175,9 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io.field("reference_budget_gflop", settings.check.reference_gflop);
   io.optional("inputs", settings.inputs);
   io.named("cache", settings.cache, std::array{"warm", "cold"});
+  io.named("launch", settings.graph_launch, std::array{"direct", "graph"});
+  io.optional("plans", settings.plans);
+  io.field("search_s", settings.search_seconds);
   io.field("max_time_s", settings.race.budget_seconds);
 }
 
@@ -227,12 +233,15 @@ Json result_json(const ProblemResult& result) {
   Json json{{"problem", op.to_string()},
             {"name", result.problem.name},
             {"count", result.problem.count},
-            {"flops", op.flops()}};
+            {"flops", op.flops()},
+            {"bytes", op.bytes()}};
   for (const TensorSpec& spec : op.tensors()) json["tensors"][spec.name] = tensor_json(spec);
   json["best"] = id_or_null(result.best);
   json["best_no_workspace"] = id_or_null(result.best_no_workspace);
   json["default"] = id_or_null(result.default_choice);
   if (!result.error.empty()) json["error"] = result.error;
+  if (result.search)
+    json["search"] = {{"tried", result.search->tried}, {"timed", result.search->timed}};
   json["algorithms"] = result.algorithms;
   return json;
 }
@@ -275,7 +284,7 @@ std::string report_json(const Report& report) {
             {"environment", report.environment},
             {"settings", report.settings},
             {"totals", Json::array()}};
-  head["settings"]["launch"] = "direct";
+
   for (const Total& total : totals(report)) head["totals"].push_back(total_json(total));
   // A result per line keeps large reports compact, and no tree of the whole is ever built.
   std::string text = to_text(head);

@@ -40,6 +40,19 @@ struct AlgorithmResult {
   std::string rerun;
 };
 
+// How many configurations --search tried, and how many of them the libraries ran.
+struct SearchRecord {
+  std::int64_t tried = 0;
+  std::int64_t timed = 0;
+};
+
+inline constexpr std::string_view kFoundBySearch = "found by --search";  // A note.
+
+struct SavedPlan {
+  std::string id;
+  std::string serialized;  // The library's own form, if it has one.
+};
+
 struct ProblemResult {
   Problem problem;
   std::vector<AlgorithmResult> algorithms;
@@ -48,6 +61,8 @@ struct ProblemResult {
   std::string best_no_workspace;
   std::string default_choice;
   std::string error;  // Why the problem could not be finished.
+  std::optional<SearchRecord> search;
+  SavedPlan plan;  // The winner's, if it was asked for.
 
   const AlgorithmResult* find(const std::string& id) const;
   bool any(Status status) const;

@@ -34,6 +34,8 @@ std::string rerun_command(const Settings& settings, const Operator& op, const st
   add_unless("inputs", settings.inputs, usual.inputs);
   add_unless("max-time", settings.race.budget_seconds, usual.race.budget_seconds);
   if (settings.cache == Cache::cold) add("cache", "cold");
+  if (settings.graph_launch) add("launch", "graph");
+  add_unless("plans", settings.plans, usual.plans);
   if (settings.check.misalign) command += " --align";
   return command;
 }

@@ -28,7 +28,10 @@ struct Settings {
   CheckOptions check;
   std::string inputs;  // A directory of the user's tensors.
   Cache cache = Cache::warm;
+  bool graph_launch = false;
   RaceOptions race;
+  double search_seconds = 0;  // Per problem.
+  std::string plans;          // A file of plans to replay.
 };
 
 // True if a pattern of --algo or --exclude matches the whole id, or the name after its slash.

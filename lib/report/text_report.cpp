@@ -23,6 +23,7 @@ Strings remarks(const ProblemResult& result, const AlgorithmResult& algorithm) {
   Strings words;
   if (algorithm.id == result.best) words.emplace_back("best");
   if (algorithm.time && algorithm.time->tied_with_best) words.emplace_back("tie");
+  if (std::ranges::count(algorithm.notes, kFoundBySearch) > 0) words.emplace_back("searched");
   if (algorithm.id == result.default_choice) words.emplace_back("default");
   if (algorithm.time && algorithm.time->kernel_us)
     words.push_back("kernel " + format_duration(*algorithm.time->kernel_us));
@@ -150,12 +151,36 @@ std::string coverage_text(const ProblemResult& result) {
   for (const AlgorithmResult& algorithm : result.algorithms) {
     const CheckRecord& check = algorithm.verdict.check;
     if (check.elements_compared < check.elements) {
-      return fmt::format(
-          "  sampled: {} of {} elements were compared, and all were scanned for poison and NaN\n",
-          check.elements_compared, check.elements);
+      return fmt::format("  sampled: {} of {} elements were compared{}\n", check.elements_compared,
+                         check.elements,
+                         result.problem.op->types.output == DataType::i8
+                             ? ""
+                             : ", and all were scanned for poison and NaN");
     }
   }
   return {};
+}
+
+std::string search_text(const ProblemResult& result) {
+  if (!result.search) return {};
+  if (result.search->tried == 0) return "  search: no algorithm here has knobs to try\n";
+  return fmt::format("  search: {} tried, of which {} ran\n",
+                     counted(result.search->tried, "configuration"), result.search->timed);
+}
+
+// A line for each distinct limit on what the passes prove.
+std::string caveats_text(const ProblemResult& result) {
+  std::map<std::string, Strings> groups;
+  for (const AlgorithmResult& algorithm : result.algorithms) {
+    if (algorithm.verdict.status == Status::pass)
+      groups[algorithm.verdict.check.caveat].push_back(algorithm.id);
+  }
+  std::string text;
+  for (const auto& [caveat, ids] : groups) {
+    const std::string others = ids.size() > 1 ? fmt::format(" and {} more", ids.size() - 1) : "";
+    if (!caveat.empty()) text += fmt::format("  limit for {}{}: {}\n", ids.front(), others, caveat);
+  }
+  return text;
 }
 
 std::string totals_text(const Report& report, const Palette& palette) {
@@ -209,6 +234,7 @@ std::string header_text(const Environment& environment, const Settings& settings
                   join(environment.backends, ", "), join(places, " and "), join(libraries, ", "));
   if (settings.mode == Mode::bench)
     text += settings.cache == Cache::cold ? "; cold cache" : "; warm cache";
+  if (settings.graph_launch) text += "; CUDA graph replay";
   return text + "\n";
 }
 
@@ -219,7 +245,8 @@ std::string result_text(const ProblemResult& result, const Settings& settings,
   if (!problem.name.empty()) text += "  " + problem.name;
   if (problem.count > 1) text += fmt::format("  x{}", problem.count);
   text += "\n" + algorithm_table(result, settings.mode).render(palette) +
-          untried_text(result, palette, verbose) + coverage_text(result) + winners_text(result);
+          untried_text(result, palette, verbose) + coverage_text(result) + caveats_text(result) +
+          search_text(result) + winners_text(result);
   std::string problem_note = result.error;
   if (problem_note.empty() && result.algorithms.empty()) {
     problem_note = settings.algos.empty() && settings.excludes.empty()

@@ -45,25 +45,32 @@ void Channel::send(const Settings& settings) const { send_line(to_text(settings)
 void Channel::take(Settings& settings) { Json::parse(take_line()).get_to(settings); }
 
 void Channel::send(const Request& request) const {
-  send_line(to_text(Json::array({request.task, request.problem, request.settled,
-                                 request.one_at_a_time, request.directory, request.arithmetic})));
+  send_line(
+      to_text(Json::array({request.task, request.problem, request.settled, request.one_at_a_time,
+                           request.directory, request.arithmetic, request.search_seconds,
+                           request.plan.id, request.plan.serialized, request.wants_plan})));
 }
 
 void Channel::take(Request& request) {
   const Json json = Json::parse(take_line());
-  request = {json[0], json[1], json[2], json[3], json[4], json[5]};
+  request = {json[0], json[1], json[2], json[3], json[4], json[5], json[6], {json[7], json[8]},
+             json[9]};
 }
 
 void Channel::send(const Reply& reply) const {
-  send_line(
-      to_text(Json::array({reply.environment ? Json(*reply.environment) : Json(), reply.algorithms,
-                           reply.default_choice, reply.error, reply.bad_input, reply.final})));
+  send_line(to_text(
+      Json::array({reply.environment ? Json(*reply.environment) : Json(), reply.algorithms,
+                   reply.default_choice, reply.error, reply.bad_input, reply.final,
+                   reply.search ? Json::array({reply.search->tried, reply.search->timed}) : Json(),
+                   reply.plan ? Json::array({reply.plan->id, reply.plan->serialized}) : Json()})));
 }
 
 void Channel::take(Reply& reply) {
   const Json json = Json::parse(take_line());
   reply = {std::nullopt, json[1], json[2], json[3], json[4], json[5]};
   if (!json[0].is_null()) reply.environment = json[0].get<Environment>();
+  if (!json[6].is_null()) reply.search = SearchRecord{json[6][0], json[6][1]};
+  if (!json[7].is_null()) reply.plan = SavedPlan{json[7][0], json[7][1]};
 }
 
 }  // namespace dnnbench

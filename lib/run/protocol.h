@@ -25,6 +25,9 @@ struct Request {
   bool one_at_a_time = false;            // So that a crash while building can be blamed.
   std::string directory;                 // For dump and verify.
   Strings arithmetic;                    // What outside code declares, for dump.
+  double search_seconds = 0;
+  SavedPlan plan;  // If it has an id, nothing else runs.
+  bool wants_plan = false;
 };
 
 // A worker answers its settings, and then each request, with replies up to a final one.
@@ -35,6 +38,8 @@ struct Reply {
   std::string error;
   bool bad_input = false;
   bool final = false;
+  std::optional<SearchRecord> search;
+  std::optional<SavedPlan> plan;
 };
 
 class Channel {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "backend/replay.h"
 #include "core/heartbeat.h"
 #include "core/parallel.h"
 #include "run/session.h"
@@ -34,8 +35,7 @@ void screen(Entry& entry, const Operator& op, const Settings& settings) {
   const Candidate& candidate = entry.candidate;
   if (!candidate.unsupported.empty()) {
     entry.conclude(Status::unsupported, candidate.unsupported);
-  } else if (std::string reason = objection(candidate.arithmetic, op.precision());
-             !reason.empty()) {
+  } else if (std::string reason = objection(candidate.arithmetic, op.types); !reason.empty()) {
     entry.conclude(Status::skipped, std::move(reason));
   } else if (settings.deterministic && !candidate.deterministic) {
     entry.conclude(Status::skipped, "not declared deterministic");
@@ -47,6 +47,8 @@ void screen(Entry& entry, const Operator& op, const Settings& settings) {
 void build(Entry& entry, const Settings& settings) {
   entry.attempt([&] {
     entry.runner = entry.candidate.build();
+    if (settings.graph_launch)
+      entry.runner = replaying(std::move(entry.runner), *entry.backend->device());
     entry.result.workspace_bytes = entry.runner->workspace_bytes();
     if (entry.runner->workspace_bytes() > settings.workspace_limit) {
       entry.conclude(Status::skipped, "needs more workspace than --workspace-limit " +
@@ -81,6 +83,66 @@ void build_together(std::vector<Entry>& entries, const Settings& settings,
   });
 }
 
+std::vector<Space> spaces_or_none(Backend& backend, const Operator& op) {
+  try {
+    return backend.spaces(op);
+  } catch (const Declined&) {
+    return {};
+  }
+}
+
+std::vector<Candidate> offer(Backend& backend, const Operator& op) {
+  try {
+    return backend.offer(op);
+  } catch (const Unsupported& refusal) {
+    return {unsupported_candidate("all", refusal.what())};
+  }
+}
+
+// Adds the configurations that no heuristic lists, but that --algo or an earlier worker names.
+void add_named(std::vector<Candidate>& candidates, Backend& backend, const Operator& op,
+               Strings ids) {
+  const std::string prefix = backend.name() + "/";
+  std::optional<std::vector<Space>> spaces;
+  for (std::string& name : ids) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+    if (name == "default" || name.find_first_of("/*?[") != std::string::npos ||
+        std::ranges::count(candidates, name, &Candidate::name) > 0)
+      continue;
+    if (!spaces) spaces = spaces_or_none(backend, op);
+    if (auto found = find_in(*spaces, name)) candidates.push_back(std::move(*found));
+  }
+}
+
+// The one algorithm of a saved plan, from its name if that spares the library's sweep.
+std::vector<Candidate> restore(Backend& backend, const Operator& op, const SavedPlan& plan) {
+  if (!plan.id.starts_with(backend.name() + "/")) return {};
+  const std::string name = plan.id.substr(backend.name().size() + 1);
+  std::vector<Candidate> found;
+  add_named(found, backend, op, {name});
+  if (found.empty()) found = offer(backend, op);
+  std::erase_if(found, [&](const Candidate& candidate) { return candidate.name != name; });
+  if (found.empty()) return {unsupported_candidate(name, "the backend no longer offers it")};
+  Candidate& candidate = found.front();
+  candidate.keyword.clear();
+  candidate.recommended = false;
+  if (candidate.restore && !plan.serialized.empty())
+    candidate.build = [restore = candidate.restore, text = plan.serialized] {
+      return restore(text);
+    };
+  return found;
+}
+
+std::vector<Candidate> candidates_for(Backend& backend, const Operator& op,
+                                      const Settings& settings, const Request& request) {
+  if (!request.plan.id.empty()) return restore(backend, op, request.plan);
+  std::vector<Candidate> candidates = offer(backend, op);
+  Strings ids = settings.algos;
+  for (const AlgorithmResult& earlier : request.settled) ids.push_back(earlier.id);
+  add_named(candidates, backend, op, std::move(ids));
+  return candidates;
+}
+
 // The default is the first recommended algorithm that the problem and the limits allow.
 void find_default(std::vector<Entry>& entries, const Settings& settings,
                   const Selection& selection) {
@@ -107,6 +169,20 @@ void Entry::abandon_process(const DeviceLost& error) const {
   _exit(1);
 }
 
+std::vector<Space> spaces_of(Backend& backend, const Operator& op) {
+  const Step step(search_id(backend.name()), "listing its knobs");
+  return spaces_or_none(backend, op);
+}
+
+Entry enlist_one(Backend& backend, const Operator& op, const Settings& settings,
+                 const std::string& id, const std::function<Candidate()>& make) {
+  const Step step(id, "building its plan");
+  Entry entry = make_entry(backend, make(), id, {});
+  screen(entry, op, settings);
+  if (entry.pending()) build(entry, settings);
+  return entry;
+}
+
 std::vector<Entry> enlist(Backend& backend, const Operator& op, const Settings& settings,
                           const Request& request) {
   std::vector<Entry> entries;
@@ -114,7 +190,7 @@ std::vector<Entry> enlist(Backend& backend, const Operator& op, const Settings& 
   Entry search = make_entry(backend, {}, search_id(backend.name()), request);
   if (search.pending()) {
     const Step step(search.result.id, "listing its algorithms");
-    search.attempt([&] { candidates = backend.offer(op); });
+    search.attempt([&] { candidates = candidates_for(backend, op, settings, request); });
   }
   if (!search.pending()) entries.push_back(std::move(search));
   const std::size_t searches = entries.size();

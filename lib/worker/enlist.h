@@ -12,4 +12,11 @@ namespace dnnbench {
 std::vector<Entry> enlist(Backend& backend, const Operator& op, const Settings& settings,
                           const Request& request);
 
+// The same for the one candidate that `make` gives.
+Entry enlist_one(Backend& backend, const Operator& op, const Settings& settings,
+                 const std::string& id, const std::function<Candidate()>& make);
+
+// None if the backend declines the problem.
+std::vector<Space> spaces_of(Backend& backend, const Operator& op);
+
 }  // namespace dnnbench

@@ -16,6 +16,8 @@ struct Entry {
   AlgorithmResult result;
   std::unique_ptr<Runner> runner;
   bool is_default = false;  // Its backend's first choice.
+  Bindings prepared;        // What it was last prepared to be timed on.
+  std::vector<double> kernel_samples;
 
   bool pending() const { return result.verdict.reason == kPendingReason; }
   bool passed() const { return result.verdict.status == Status::pass; }

@@ -6,6 +6,7 @@
 #include "exchange/user_probe.h"
 #include "timing/race.h"
 #include "worker/enlist.h"
+#include "worker/search.h"
 
 namespace dnnbench {
 namespace {
@@ -30,17 +31,31 @@ class Evaluation {
     }
   }
 
-  void check_all(Checker& checker) {
-    for (const auto& backend : laboratory_.backends())
-      laboratory_.stage(*backend->device()).set_tensors(op_.tensors());
+  void check_all(Bench& bench) {
     for (Entry& entry : entries_) {
       if (!entry.pending()) continue;
-      attempt(entry, [&] { entry.result.verdict = checker.check(subject(entry)); });
+      bench.check(entry);
       report(entry);
     }
   }
 
-  void time_all(Checker& checker) {
+  // Backends that have nothing to search take no share of the time.
+  void search_all(Bench& bench, double seconds) {
+    std::vector<Backend*> tunable;
+    for (const auto& backend : laboratory_.backends()) {
+      if (!spaces_of(*backend, op_).empty()) tunable.push_back(backend.get());
+    }
+    SearchRecord total;
+    for (Backend* backend : tunable) {
+      const SearchRecord part =
+          search(*backend, op_, settings_, seconds / static_cast<double>(tunable.size()), bench,
+                 entries_, [this](const Entry& entry) { report(entry); });
+      total = {total.tried + part.tried, total.timed + part.timed};
+    }
+    channel_.send(Reply{.search = total});
+  }
+
+  void time_all(Bench& bench) {
     std::vector<Entry*> timed;
     std::vector<Contender> contenders;
     for (Entry& entry : entries_) {
@@ -48,19 +63,22 @@ class Evaluation {
       timed.push_back(&entry);
       const DeviceTraits traits = entry.backend->device()->traits();
       Contender& contender = contenders.emplace_back();
-      contender.measure = measurer(checker, entry);
+      contender.measure = [this, &bench, &entry](int warm_ups, int samples) {
+        std::vector<double> durations = bench.measure(entry, warm_ups, samples);
+        if (!entry.passed()) report(entry);
+        return durations;
+      };
       contender.full = entry.is_default;
       contender.needs_workspace = entry.runner->workspace_bytes() > 0;
       if (settings_.cache == Cache::warm) contender.settling_launches = traits.settling_launches;
       contender.steady_clock = traits.steady_clock;
     }
     race(contenders, settings_.race);
-
     for (std::size_t i = 0; i < timed.size(); ++i) {
       Entry& entry = *timed[i];
       if (!entry.passed()) continue;
-      attempt(entry, [&] { checker.recheck(subject(entry), entry.result.verdict); });
-      const std::vector<double>& kernel = kernel_samples_[&entry];
+      bench.recheck(entry);
+      const std::vector<double>& kernel = entry.kernel_samples;
       entry.result.time =
           Timing{estimate_median(contenders[i].samples),
                  {{contenders[i].samples}},
@@ -68,6 +86,16 @@ class Evaluation {
                  contenders[i].stopped};
       report(entry);
     }
+  }
+
+  void send_winning_plan() {
+    const auto time = [](const Entry& entry) {
+      return entry.passed() && entry.result.time ? entry.result.time->estimate.median : HUGE_VAL;
+    };
+    const auto winner = std::ranges::min_element(entries_, {}, time);
+    if (winner == entries_.end() || !winner->passed()) return;
+    const Step step(winner->result.id, "serialising its plan");
+    channel_.send(Reply{.plan = SavedPlan{winner->result.id, winner->runner->serialize()}});
   }
 
   void release_all() {
@@ -78,80 +106,13 @@ class Evaluation {
   }
 
  private:
-  Subject subject(const Entry& entry) {
-    return {entry.result.id, entry.candidate, *entry.runner,
-            laboratory_.stage(*entry.backend->device())};
-  }
-
   void report(const Entry& entry) const { channel_.send(Reply{.algorithms = {entry.result}}); }
-
-  // A launch that throws may have damaged anything, and the next algorithm must not pay for it.
-  template <class Action>
-  void attempt(Entry& entry, Action action) {
-    entry.attempt([&] {
-      try {
-        action();
-      } catch (const DeviceLost&) {
-        throw;
-      } catch (...) {
-        subject(entry).stage.forget_inputs();
-        const Step step(entry.result.id, "finishing a failed launch");
-        entry.backend->device()->synchronize();
-        throw;
-      }
-    });
-  }
-
-  // The output is poisoned after the first launch, so later ones cannot skip their work unseen.
-  static void warm_up(const Subject& timed, const Bindings& bindings, int launches) {
-    timed.stage.poison_workspace();
-    if (launches == 0) timed.stage.poison_outputs();
-    for (int i = 0; i < launches; ++i) {
-      const Step step(timed.id, "warming up");
-      timed.runner.launch(bindings);
-      if (i > 0) continue;
-      timed.stage.device().synchronize();
-      timed.stage.poison_outputs();
-    }
-  }
-
-  std::vector<double> sample(const Entry& entry, const Bindings& bindings, int samples) {
-    Runner& runner = *entry.runner;
-    std::vector<double>& kernel_samples = kernel_samples_[&entry];
-    const auto launch = [&] {
-      runner.launch(bindings);
-      if (const auto kernel = runner.kernel_microseconds()) kernel_samples.push_back(*kernel);
-    };
-    const Step step(entry.result.id, "being timed");
-    return entry.backend->device()->time(launch, samples, settings_.cache);
-  }
-
-  std::function<std::vector<double>(int, int)> measurer(Checker& checker, Entry& entry) {
-    return [this, &checker, &entry, prepared = Bindings{}](int warm_ups, int samples) mutable {
-      std::vector<double> durations;
-      attempt(entry, [&] {
-        const Subject timed = subject(entry);
-        const Bindings bindings = checker.load_for_timing(timed);
-        if (bindings != prepared) {
-          const Step step(timed.id, "preparing");
-          timed.runner.prepare(prepared = bindings);
-        }
-        warm_up(timed, bindings, warm_ups);
-        durations = sample(entry, bindings, samples);
-        checker.inspect_timed(timed, entry.result.verdict);
-      });
-      if (entry.passed()) return durations;
-      report(entry);
-      return std::vector<double>{};
-    };
-  }
 
   Laboratory& laboratory_;
   const Settings& settings_;
   const Operator& op_;
   const Channel& channel_;
   std::vector<Entry> entries_;
-  std::map<const Entry*, std::vector<double>> kernel_samples_;
 };
 
 }  // namespace
@@ -164,9 +125,11 @@ void evaluate(Laboratory& laboratory, const Operator& op, const Request& request
   Evaluation evaluation(laboratory, op, channel);
   evaluation.enlist_all(request);
   if (settings.mode != Mode::list) {
-    Checker checker(op, settings.check, std::move(given), laboratory.device_room());
-    evaluation.check_all(checker);
-    if (settings.mode == Mode::bench) evaluation.time_all(checker);
+    Bench bench(laboratory, op, std::move(given));
+    evaluation.check_all(bench);
+    if (request.search_seconds > 0) evaluation.search_all(bench, request.search_seconds);
+    if (settings.mode == Mode::bench) evaluation.time_all(bench);
+    if (request.wants_plan) evaluation.send_winning_plan();
   }
   evaluation.release_all();
 }

@@ -63,6 +63,9 @@ Laboratory::Laboratory(const Settings& settings) : settings_(settings) {
     if (Device* device = backend->device(); device != nullptr && device != &host_device()) {
       device_room_ = std::min(device_room_, device->info().memory_bytes);
     }
+    if (settings.graph_launch && !backend->device()->traits().captures)
+      throw InputError("--launch graph needs CUDA graphs, which the backend {} lacks",
+                       backend->name());
     backends_.push_back(std::move(backend));
   }
 }
@@ -75,13 +78,18 @@ Environment Laboratory::environment() const {
                      .cpu = host_device().info().name,
                      .threads = thread_count(),
                      .variables = influential_variables()};
-  std::vector<Device*> seen{nullptr};
+  std::vector<Device*> seen;
   for (const auto& backend : backends_) {
     result.backends.push_back(backend->name());
-    std::ranges::copy(backend->libraries(), std::back_inserter(result.libraries));
-    if (std::ranges::count(seen, backend->device()) > 0) continue;
-    seen.push_back(backend->device());
-    result.devices.push_back(backend->device()->info());
+    for (LibraryInfo& library : backend->libraries())
+      result.libraries.emplace_back(std::move(library)).backend = backend->name();
+    if (backend->device() == nullptr) continue;
+    const auto position = std::ranges::find(seen, backend->device()) - seen.begin();
+    if (position == std::ssize(seen)) {
+      seen.push_back(backend->device());
+      result.devices.push_back(backend->device()->info());
+    }
+    result.devices.begin()[position].backends.push_back(backend->name());
   }
   if (backends_.empty()) result.devices.push_back(host_device().info());
   result.libraries.push_back(blas_info());

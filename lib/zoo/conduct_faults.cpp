@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "ops/conv.h"
 #include "zoo/faults.h"
 
 namespace dnnbench::zoo {
@@ -11,11 +12,11 @@ namespace {
 volatile std::uint8_t* bytes_of(void* data) { return static_cast<volatile std::uint8_t*>(data); }
 
 std::size_t an_input(const Scene& scene) {
-  return scene.conv.computed() == kImage ? kFeature : kImage;
+  return dynamic_cast<const Product&>(scene.op).contraction().data.tensor;
 }
 
 void spoil(Scene& scene) {
-  const std::int64_t offset = scene.below(scene.output().layout.span());
+  const std::int64_t offset = scene.any_offset();
   scene.set(offset, 2 * std::abs(scene.get(offset)) + 1);
 }
 
@@ -97,9 +98,11 @@ std::vector<Fault> conduct_faults() {
                  }),
       on_request("rare-shape",
                  [](Scene& scene) {
-                   const std::int64_t channels = scene.conv.transposed ? scene.conv.feature_channels
-                                                                       : scene.conv.image_channels;
-                   if (channels % 16 == 3 && scene.conv.axes[2].stride == 2) spoil(scene);
+                   const auto* conv = dynamic_cast<const Conv*>(&scene.op);
+                   if (conv == nullptr) return;
+                   const std::int64_t channels =
+                       conv->transposed ? conv->feature_channels : conv->image_channels;
+                   if (channels % 16 == 3 && conv->axes[2].stride == 2) spoil(scene);
                  }),
       on_request("past-batch-65535", repeat_batch),
       on_request("past-element-2147483647", wrap_offsets),

@@ -86,7 +86,10 @@ Lanes sum_range(const Strip& strip, std::int64_t begin, std::int64_t end,
 
 Lanes sum_in_parts(const Strip& strip, std::int64_t depth, const Emulation& emulation) {
   const std::int64_t step =
-      round_up(ceil_div(depth, std::min<std::int64_t>(emulation.splits, ceil_div(depth, 32))), 16);
+      emulation.run > 0
+          ? emulation.run
+          : round_up(ceil_div(depth, std::min<std::int64_t>(emulation.splits, ceil_div(depth, 32))),
+                     16);
   Lanes total{};
   for (std::int64_t begin = 0; begin < depth; begin += step) {
     Lanes part = sum_range(strip, begin, std::min(depth, begin + step), emulation);
@@ -103,14 +106,6 @@ Grid::Grid(std::int64_t row_count, std::int64_t column_count)
     : rows(row_count), columns(column_count), pitch(round_up(columns, kLanes)) {
   if (rows * pitch > 1 << 28) throw Unsupported("too large to emulate");
   values.resize(static_cast<std::size_t>(rows * pitch));
-}
-
-float shorten(float value, Operands operands, bool truncate) {
-  if (operands == Operands::stored) return value;
-  if (operands == Operands::f16) return widen(narrow<Half>(value));
-  const int dropped = operands == Operands::tf32 ? 13 : 16;
-  const std::uint32_t half = truncate ? 0 : 1U << (dropped - 1);
-  return bits_as<float>((bits_as<std::uint32_t>(value) + half) >> dropped << dropped);
 }
 
 Grid multiply(Grid left, Grid right, const Emulation& emulation) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/element.h"
 
 namespace dnnbench::zoo {
 
@@ -16,6 +17,7 @@ struct Emulation {
   int block = 0;
   int fraction_bits = 25;
   DataType accumulator = DataType::f32;
+  int run = 0;                       // If set, each run of this many terms is a part of its own.
   int splits = 1;                    // Parts that the sum is cut into.
   DataType partial = DataType::f32;  // The type that stores each part.
   bool partial_in_place = false;     // The running total is stored in that type too.
@@ -36,7 +38,13 @@ struct Grid {
   std::vector<float> values;
 };
 
-float shorten(float value, Operands operands, bool truncate);
+inline float shorten(float value, Operands operands, bool truncate) {
+  if (operands == Operands::stored) return value;
+  if (operands == Operands::f16) return widen(narrow<Half>(value));
+  const int dropped = operands == Operands::tf32 ? 13 : 16;
+  const std::uint32_t half = truncate ? 0 : 1U << (dropped - 1);
+  return bits_as<float>((bits_as<std::uint32_t>(value) + half) >> dropped << dropped);
+}
 
 Grid multiply(Grid left, Grid right, const Emulation& emulation);
 

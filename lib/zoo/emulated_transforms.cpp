@@ -5,7 +5,7 @@
 
 #include "core/parallel.h"
 #include "cpu/winograd_matrices.h"
-#include "zoo/emulated_conv.h"
+#include "zoo/emulated_product.h"
 
 namespace dnnbench::zoo {
 namespace {

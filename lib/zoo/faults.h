@@ -1,53 +1,66 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "backend/backend.h"
-#include "ops/conv.h"
+#include "cpu/epilogue.h"
 
 namespace dnnbench::zoo {
 
-using MakeRunner = std::function<std::unique_ptr<Runner>(const Conv&)>;
+using cpu::MakeRunner;
 
 // What a fault can reach during one launch.
 struct Scene {
-  const Conv& conv;
+  const Operator& op;
   const std::vector<TensorSpec>& specs;
   const Bindings& bindings;
-  // The output so far: unrounded for a fault in the sums, and otherwise the tensor itself.
+  std::size_t tensor;  // The output that it spoils.
+  // That output as far as it has come, in its layout.
   void* result;
   DataType result_type;
-  std::int64_t launch;  // Counts from 1.
-  std::uint64_t key;    // The same in every launch, so that a fault stays in one place.
+  const double* unrounded;  // For a product: the output before it was stored.
+  std::int64_t launch;      // Counts from 1.
+  std::uint64_t key;        // The same in every launch, so that a fault stays in one place.
   std::int64_t draws = 0;
 
-  const TensorSpec& output() const { return specs[conv.computed()]; }
+  const TensorSpec& output() const { return specs[tensor]; }
   std::int64_t below(std::int64_t limit) {
     return static_cast<std::int64_t>(derive_key(key, draws++) >> 1) % limit;
+  }
+  // Never one in a gap.
+  std::int64_t any_offset() {
+    const Layout& layout = output().layout;
+    return layout.offset(Layout::row_major(layout.shape).coordinate(below(layout.elements())));
   }
   double get(std::int64_t offset) const { return load(result_type, result, offset); }
   void set(std::int64_t offset, double value) const { store(result_type, result, offset, value); }
 };
 
+// When a fault strikes. Only a product has the first two.
+enum class Moment : std::uint8_t { sums, unrounded, stored };
+
 struct Fault {
   std::string name;  // A kind, and after a dot which of several it is.
   std::function<void(Scene&)> damage;
-  bool in_sums = false;
-  bool flips_filter = false;
-  bool on_request = false;  // Offered only if --algo names it.
+  Moment moment = Moment::stored;
+  std::function<void(Product&)> misread;  // Changes the problem that is computed.
+  bool on_request = false;                // Offered only if --algo names it.
 };
 
 // Faults of indexing and of values, in the mix that the pass rule was chosen on.
-std::vector<Fault> numerical_faults(const Conv& conv);
+std::vector<Fault> product_faults(const Product& op);
+
+// Faults of single elements of the stored output, for any family.
+std::vector<Fault> element_faults();
+
 // Faults of memory, state and liveness.
 std::vector<Fault> conduct_faults();
 
 // Scratch memory at the start of a planted runner's workspace, for faults to misuse.
 inline constexpr std::int64_t kSpareBytes = 64;
 
-std::unique_ptr<Runner> plant(const Conv& conv, const MakeRunner& honest, Fault fault,
+std::unique_ptr<Runner> plant(const Product& op, const MakeRunner& honest, Fault fault,
+                              std::uint64_t key);
+
+// Damages one of the outputs that `honest` has stored.
+std::unique_ptr<Runner> plant(const Operator& op, std::unique_ptr<Runner> honest, Fault fault,
                               std::uint64_t key);
 
 }  // namespace dnnbench::zoo

@@ -2,13 +2,16 @@ import pytest
 from programs import algorithms, needs, report, run, statuses
 
 ONEDNN = needs("lib/dnnbench/onednn.so")
+FLOATS = "f64,f32,tf32,f16,bf16"
 
 
 @pytest.mark.parametrize("options", ["--seed 1", "--seed 2 --align --threads 3"])
 def test_the_cpu_backend_runs_every_random_problem(options):
     assert (
         "400 had a passing algorithm"
-        in run(f"dnncheck fuzz --backend cpu --count 400 {options}").stdout
+        in run(
+            f"dnncheck fuzz --backend cpu --family conv --dtype {FLOATS} --count 400 {options}"
+        ).stdout
     )
 
 

@@ -13,20 +13,28 @@ using CudaDevice = GpuTest;
 TEST_F(CudaDevice, FillsTheSameBitsAsTheHost) {
   Device& gpu = cuda::open_gpu(0).device;
   for (int index = 0; index < 200; ++index) {
-    const OperatorPtr op = random_problem(find_family("conv"), 5, index).op;
-    const std::size_t tensor = op->contraction().weights.tensor;
-    const TensorSpec spec = op->tensors()[tensor];
-    const Memory memory = gpu.allocate(spec.bytes());
-    const Arithmetic pairs{.transform = Transform::winograd4, .narrow_transform = true};
-    for (const Probe& probe : {real_probe(*op, 1), integer_probes(*op, {}, 1).back(),
-                               integer_probes(*op, pairs, 1).back(),
-                               integer_probes(*op, {.narrow_accumulator = true}, 1).back()}) {
-      std::vector<std::byte> expected(spec.bytes());
-      std::vector<std::byte> got(spec.bytes());
-      host_device().fill({expected.data(), spec.bytes()}, spec, probe.inputs[tensor]);
-      gpu.fill({memory.get(), spec.bytes()}, spec, probe.inputs[tensor]);
-      gpu.download(got.data(), {memory.get(), spec.bytes()});
-      ASSERT_TRUE(got == expected) << op->spec() << " " << probe.key;
+    const OperatorPtr op = random_problem(families()[index % families().size()], 5, index).op;
+    const std::vector<TensorSpec> specs = op->tensors();
+    const auto exam = make_exam(*op, {});
+    std::vector<Probe> probes{exam->main_probe()};
+    for (const Arithmetic& model : {Arithmetic{},
+                                    {.transform = Transform::winograd4, .narrow_transform = true},
+                                    {.narrow_accumulator = true}}) {
+      const std::vector<Probe> special = exam->special_probes(model);
+      probes.insert(probes.end(), special.begin(),
+                    special.begin() + std::min<std::ptrdiff_t>(std::ssize(special), 4));
+    }
+    for (std::size_t tensor = 0; tensor < specs.size(); ++tensor) {
+      const TensorSpec& spec = specs[tensor];
+      const Memory memory = gpu.allocate(spec.bytes());
+      for (const Probe& probe : spec.role == Role::input ? probes : std::vector<Probe>{}) {
+        std::vector<std::byte> expected(spec.bytes());
+        std::vector<std::byte> got(spec.bytes());
+        host_device().fill({expected.data(), spec.bytes()}, spec, probe.inputs[tensor]);
+        gpu.fill({memory.get(), spec.bytes()}, spec, probe.inputs[tensor]);
+        gpu.download(got.data(), {memory.get(), spec.bytes()});
+        ASSERT_TRUE(got == expected) << op->spec() << " " << probe.key << " " << spec.name;
+      }
     }
   }
 }
@@ -74,7 +82,7 @@ TEST_F(CudaDevice, GuardsNoticeOneStrayByte) {
   Stage stage(gpu.device);
   stage.set_tensors(op->tensors());
   const auto after_writing = [&](std::size_t tensor, std::int64_t offset) {
-    stage.load(real_probe(*op, 0), 2, true);
+    stage.load(make_exam(*op, {})->main_probe(), 2, true);
     const Bindings bindings = stage.bind(131);
     stage.poison_outputs();
     auto* const base =

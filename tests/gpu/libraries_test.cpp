@@ -28,10 +28,13 @@ bool is_known_cudnn_fault(const Problem& problem, const AlgorithmResult& algorit
   return has(",bwd-filter,pad=1:0") && is_one_of({"cudnn/eng1", "cudnn/eng20"});
 }
 
-void expect_all_pass(const Strings& specs, const Sweep& sweep) {
+// A spec without a family is a convolution.
+void expect_all_pass(const Strings& specs, const Sweep& sweep,
+                     const Settings& settings = gpu_settings(Mode::check)) {
   std::vector<ProblemLine> lines;
-  for (const std::string& spec : specs) lines.push_back({"conv " + spec, spec});
-  Session session(gpu_settings(Mode::check));
+  for (const std::string& spec : specs)
+    lines.push_back({spec.find(' ') == std::string::npos ? "conv " + spec : spec, spec});
+  Session session(settings);
   for (const Problem& problem : resolve(lines, sweep).problems) {
     const ProblemResult result = session.run(problem);
     EXPECT_TRUE(has_answer(result, Mode::check)) << problem.op->spec() << ": " << result.error;
@@ -55,6 +58,66 @@ TEST_F(Libraries, PassOnEveryKindOfGeometry) {
                    "n2c8h12k8,dilation=2,pad=1:0x2:3", "n2c8h9k8p1,flip",
                    "n2c16h6k8p1u2,transposed,output-pad=1", "n8c16h4k32r4"},
                   {.passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnMatmul) {
+  expect_all_pass({"matmul m96n128k200", "matmul b3m40n64k72,ta,tb,lda=48,ldb=80,ldd=72"},
+                  {.dtypes = {"f64", "f32", "tf32", "f16", "bf16"}});
+}
+
+TEST_F(Libraries, PassOnFusedSteps) {
+  expect_all_pass(
+      {"matmul m4n1k768,ldd=64,post=bias",
+       "matmul m64n96k128,f16,post=scale:0.5+add:0.25+bias+gelu-tanh",
+       "matmul m64n96k128,bf16,post=linear:2:1+relu6+mul+elu+swish+amax",
+       "matmul m64n96k128,tf32,post=band-pass:2+leaky-relu+sigmoid+tanh+gelu",
+       "n4c32h14k64p1,post=scale:0.5+add:0.25+bias+relu",
+       "n4c32h14k64p1,f16,nhwc,post=scale:2+bias", "n4c32h14k64r1,bf16,nhwc,post=bias+relu"},
+      {});
+}
+
+TEST_F(Libraries, PassIn8Bits) {
+  expect_all_pass({"n4c64h14k64p1,i8", "n4c64h14k64p1,i8,post=scale:0.001+add:0.5+bias+relu",
+                   "n4c64h14k64p1,i8,post=scale:0.001+bias"},
+                  {.layouts = {"nhwc", "nchw4", "nchw32"}});
+  expect_all_pass({"matmul m64n96k128,i8,tb,out=i32", "matmul m64n96k128,i8,tb,post=scale:0.001"},
+                  {});
+  expect_all_pass(
+      {"matmul m64n96k4096,f8e4m3,tb,out=f32", "matmul m64n96k4096,f8e4m3,tb,out=bf16,acc=fast",
+       "matmul m64n96k128,f8e4m3,tb,post=scale:0.01+bias+amax+scale:2",
+       "n4c64h14k64p1,f8e5m2,nhwc,post=scale:0.01+amax+scale:2"},
+      {});
+}
+
+TEST_F(Libraries, PassOnAttention) {
+  expect_all_pass(
+      {"attention b2h4g2q200d64,f16,causal,bshd", "attention b2h2q70k333d128,bf16,causal-end",
+       "attention h1q704d64,bf16,bias", "attention b3h2q130d64,f16,lengths=ragged",
+       "attention b2h2q128d64,bf16,dropout=0.1"},
+      {.passes = {"all"}});
+}
+
+TEST_F(Libraries, PassUnderGraphReplay) {
+  Settings settings = gpu_settings(Mode::bench);
+  settings.graph_launch = true;
+  expect_all_pass({"n4c32h14k64p1,f16,nhwc,post=bias+relu", "matmul m64n96k128,f16",
+                   "attention h2q128d64,f16,causal"},
+                  {}, settings);
+}
+
+TEST_F(Libraries, SearchAndReplayTheirWinner) {
+  for (const char* line : {"conv n8c64h28p1,f16,nhwc", "matmul m512n512k512,f16",
+                           "attention b2h4q256d64,f16,causal"}) {
+    Settings settings = gpu_settings(Mode::bench);
+    settings.search_seconds = 4;
+    const ProblemResult searched = Session(settings).run(parse_problem(line), {.wants_plan = true});
+    EXPECT_GT(searched.search.value_or(SearchRecord{}).timed, 0) << line;
+    ASSERT_EQ(searched.plan.id, searched.best) << line;
+    const ProblemResult replayed =
+        Session(gpu_settings(Mode::bench)).run(parse_problem(line), {.plan = searched.plan});
+    EXPECT_EQ(replayed.algorithms.size(), 1) << line;
+    EXPECT_EQ(replayed.best, searched.best) << line;
+  }
 }
 
 TEST_F(Libraries, AreTimedAndRanked) {

@@ -19,7 +19,8 @@ using testing::HasSubstr;
 class EditedRunner final : public Runner {
  public:
   using Edit = std::function<double(const Dims& coordinate, double right)>;
-  EditedRunner(const Operator& op, Edit edit) : op_(op), edit_(std::move(edit)) {}
+  EditedRunner(const Operator& op, Edit edit)
+      : op_(dynamic_cast<const Product&>(op)), edit_(std::move(edit)) {}
 
   std::int64_t workspace_bytes() const override { return 0; }
   void launch(const Bindings& bindings) override {
@@ -42,7 +43,7 @@ class EditedRunner final : public Runner {
   }
 
  private:
-  const Operator& op_;
+  const Product& op_;
   Edit edit_;
 };
 
@@ -187,7 +188,7 @@ TEST(Sample, CoversBothSidesOfEachLimit) {
 TEST(Probe, LongSumsCancelWithoutAnyZeroTerm) {
   for (const char* spec : {"conv c2048h3k4,bf16", "conv c4h3k4096g2,bf16,bwd-data",
                            "conv n64c1h40k2,bf16,bwd-filter"}) {
-    const OperatorPtr op = parse_problem(spec).op;
+    const auto op = std::dynamic_pointer_cast<const Product>(parse_problem(spec).op);
     const std::vector<Probe> probes = integer_probes(*op, {}, 0);
     ASSERT_EQ(probes.size(), 1);
     const Contraction sum = op->contraction();
@@ -214,9 +215,9 @@ TEST(Stage, NoticesWritesIntoTheGapsOfAStridedOutput) {
                   .values = Memory(Memory{}, reinterpret_cast<std::byte*>(values.data()))});
   stage.poison_outputs();
   for (const int i : {0, 1, 2, 4, 5, 6}) output[i] = values[i];
-  EXPECT_EQ(stage.compare(0, expectation, {.exact = true}).faults(), 0);
+  EXPECT_EQ(stage.compare({0, expectation, {.exact = true}}).faults(), 0);
   output[3] = 0;
-  EXPECT_EQ(stage.compare(0, expectation, {.exact = true}).gaps_written, 1);
+  EXPECT_EQ(stage.compare({0, expectation, {.exact = true}}).gaps_written, 1);
 }
 
 TEST(Stage, NoticesOneByteBeyondAnOddWorkspace) {

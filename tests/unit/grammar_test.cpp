@@ -11,7 +11,13 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-std::string canonical(const std::string& spec) { return parse_problem("conv " + spec).op->spec(); }
+std::string canonical(const std::string& spec, const std::string& family = "conv") {
+  return parse_problem(family + " " + spec).op->spec();
+}
+
+OperatorPtr any_problem(std::uint64_t seed, int index) {
+  return random_problem(families()[index % families().size()], seed, index).op;
+}
 
 Workload resolved(const std::string& text, const Sweep& sweep = {}) {
   std::istringstream input(text);
@@ -44,12 +50,49 @@ TEST(Grammar, FillsDefaultsAndSpellsEachProblemOneWay) {
   for (const auto& [written, expected] : cases) EXPECT_EQ(canonical(written), expected) << written;
 }
 
+TEST(Grammar, SpellsTheOtherFamiliesOneWay) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"matmul k3n2m4,lda=3,ldd=8,TB,float8_e4m3fn,acc=fast",
+       "matmul b1m4n2k3,f8e4m3,acc=fast,fwd,tb,ldd=8"},
+      {"matmul m1n1k1,post=Scale:1e+3 + add:1+silu+leaky_relu:.5+clip:2",
+       "matmul b1m1n1k1,f32,fwd,post=scale:1000+add+swish+leaky-relu:0.5+band-pass:-2:2"},
+      {"matmul m1n1k1,post=scale:1e30+bias", "matmul b1m1n1k1,f32,fwd,post=scale:1e30+bias"},
+      {"attention q8d4,fwd,scale=0.5,dropout=0", "attention b1h1q8k8d4,f32,bhsd,infer"},
+      {"attention b2h4g2q8d4,lengths=8:8x3:5",
+       "attention b2h4g2q8k8d4,f32,bhsd,infer,lengths=8x3:5"}};
+  for (const auto& [written, expected] : cases)
+    EXPECT_EQ(parse_problem(written).op->to_string(), expected);
+}
+
+TEST(Grammar, NamesTheCauseInTheOtherFamilies) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"matmul m4n4", "k (terms per sum) is missing"},
+      {"matmul m4n4k8,lda=7", "less than the 8 elements"},
+      {"attention h3g2q4d4", "g must divide h"},
+      {"attention q4d4,i8", "no 8-bit types"},
+      {"attention b2q4d4,lengths=4", "the batch is 2"},
+      {"attention q4d4,lengths=5", "from 1 to 4"},
+      {"attention q4d4,dropout=1", "below 1"},
+      {"attention q4d4,causal,causal-end", "keep one"}};
+  for (const auto& entry : cases)
+    EXPECT_THAT([&] { parse_problem(entry.first); },
+                ThrowsMessage<InputError>(HasSubstr(entry.second)));
+}
+
+TEST(Sweep, LeavesAloneWhatAFamilyLacks) {
+  EXPECT_THAT(
+      specs_of(resolved("matmul m1n1k1\nattention q1d1,bwd\nconv c1w1s1",
+                        {.layouts = {"nhwc"}, .passes = {"fwd"}, .batches = {"8"}})),
+      testing::ElementsAre(HasSubstr("b1m1n1k1,f32,fwd"), HasSubstr("b8h1q1k1d1,f32,bhsd,infer"),
+                           HasSubstr("n8c1w1k1s1,f32,nwc,fwd")));
+}
+
 TEST(Grammar, CanonicalStringsParseBackToTheSameProblem) {
   for (int index = 0; index < 3000; ++index) {
-    const OperatorPtr op = random_problem(find_family("conv"), 7, index).op;
+    const OperatorPtr op = any_problem(7, index);
     const OperatorPtr again = parse_problem(op->to_string()).op;
     ASSERT_EQ(again->to_string(), op->to_string());
-    for (std::size_t i = 0; i < 3; ++i) {
+    for (std::size_t i = 0; i < op->tensors().size(); ++i) {
       ASSERT_EQ(again->tensors()[i].layout.shape, op->tensors()[i].layout.shape) << op->spec();
       ASSERT_EQ(again->tensors()[i].layout.strides, op->tensors()[i].layout.strides) << op->spec();
     }
@@ -77,7 +120,15 @@ TEST(Grammar, NamesTheCauseOfEachError) {
       {"c4h8,strid=2", "did you mean 'stride='?"},
       {"c4h8,ndhwc", "not an order of the axes nchw"},
       {"c6h8,nchw4", "multiples of 4"},
-      {"c4h8,i8", "the type i8 is not supported"},
+      {"c4h8,i32", "try i8,out=i32"},
+      {"c4h8,i8,out=f16", "try out=i8 or out=i32 or out=f32"},
+      {"c4h8,acc=fast", "needs f8e4m3"},
+      {"c4h8,post=bais", "did you mean 'bias'?"},
+      {"c4h8,post=relu+", "empty step"},
+      {"c4h8,post=scale", "write scale:0.5"},
+      {"c4h8,post=scale:nan", "must be 0 or a number"},
+      {"c4h8,post=band-pass:3:1", "no range"},
+      {"c4h8,bwd-filter,post=bias", "no channels"},
       {"c4h8,out=f16", "does not go with f32 inputs"},
       {"c4h8,output-pad=1", "needs 'transposed'"},
       {"c4h8,count=0", "count must be"}};
@@ -88,16 +139,18 @@ TEST(Grammar, NamesTheCauseOfEachError) {
 }
 
 TEST(Grammar, DamagedStringsParseCleanlyOrRaiseAnInputError) {
-  const std::string letters = "0123456789nchwdkrsgpux,=:- \xff";
+  const std::string letters = "0123456789nchwdkrsgpux,=:+.e- \xff";
   int refused = 0;
   for (int index = 0; index < 3000; ++index) {
-    std::string spec = random_problem(find_family("conv"), 8, index).op->spec();
+    const OperatorPtr op = any_problem(8, index);
+    const std::string family(op->family());
+    std::string spec = op->spec();
     const std::uint64_t bits = derive_key(9, index);
     spec.replace(bits % spec.size(), bits >> 20 & 1, 1 + (bits >> 21) % 3 * 6,
                  letters[(bits >> 32) % letters.size()]);
     try {
-      const std::string once = canonical(spec);
-      EXPECT_EQ(canonical(once), once);
+      const std::string once = canonical(spec, family);
+      EXPECT_EQ(canonical(once, family), once);
     } catch (const InputError&) {
       ++refused;
     }

@@ -1,12 +1,11 @@
-#!/usr/bin/env python3
-"""Writes tests/golden/conv.json: small convolutions and their gradients, by PyTorch in f64."""
+"""Small convolutions and their gradients."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
-import torch.nn.functional as functional
+from common import Golden, draw, golden
+from torch.nn import functional
 
 
 @dataclass(frozen=True)
@@ -68,27 +67,11 @@ def forward(case: Case, x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
     return functional.pad(full, [-cells for cells in case.pad])
 
 
-def draw(shape: tuple[int, ...]) -> torch.Tensor:
-    return torch.randint(-999, 1000, shape).double() / 1000
-
-
-def golden(case: Case) -> dict[str, object]:
-    x, w = draw(case.x).requires_grad_(), draw(case.w).requires_grad_()
-    y = forward(case, x, w)
-    dy = draw(tuple(y.shape))
-    dx, dw = torch.autograd.grad(y, (x, w), dy)
-    tensors = {"x": x, "w": w, "y": y, "dy": dy, "dx": dx, "dw": dw}
-    return {"spec": case.spec} | {
-        name: {"shape": list(value.shape), "values": value.flatten().tolist()}
-        for name, value in tensors.items()
-    }
-
-
-def main() -> None:
-    torch.manual_seed(0)
-    lines = ",\n".join(json.dumps(golden(case), separators=(",", ":")) for case in CASES)
-    (Path(__file__).parent.parent / "tests/golden/conv.json").write_text(f"[\n{lines}\n]\n")
-
-
-if __name__ == "__main__":
-    main()
+def goldens() -> Iterator[Golden]:
+    for case in CASES:
+        x, w = draw(*case.x), draw(*case.w)
+        y = forward(case, x, w)
+        dy = draw(*y.shape)
+        dx, dw = torch.autograd.grad(y, (x, w), dy)
+        problems = [f"conv {case.spec},{name}" for name in ("fwd", "bwd-data", "bwd-filter")]
+        yield golden(problems, x=x, w=w, y=y, dy=dy, dx=dx, dw=dw)

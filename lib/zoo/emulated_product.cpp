@@ -1,9 +1,11 @@
-#include "zoo/emulated_conv.h"
+#include "zoo/emulated_product.h"
 
 #include <algorithm>
 #include <map>
 
 #include "core/reorder.h"
+#include "ops/dispatch.h"
+#include "ops/matmul.h"
 
 namespace dnnbench::zoo {
 namespace {
@@ -73,13 +75,30 @@ void run_lowered(const Conv& conv, const Emulation& emulation, const Planes& pla
   }
 }
 
+void run_lowered(const Matmul& matmul, const Emulation& emulation, const Planes& planes) {
+  const auto item_of = [&](Matmul::Tensor which, std::int64_t item, std::int64_t rows,
+                           std::int64_t columns) {
+    Grid grid(rows, columns);
+    for (std::int64_t row = 0; row < rows; ++row)
+      std::copy_n(planes[which] + (item * rows + row) * columns, columns, &grid.at(row, 0));
+    return grid;
+  };
+  for (std::int64_t item = 0; item < matmul.batch; ++item) {
+    Grid result = multiply(item_of(Matmul::kA, item, matmul.m, matmul.k),
+                           item_of(Matmul::kB, item, matmul.k, matmul.n), emulation);
+    for (std::int64_t row = 0; row < matmul.m; ++row)
+      std::copy_n(&result.at(row, 0), matmul.n,
+                  planes[Matmul::kD] + (item * matmul.m + row) * matmul.n);
+  }
+}
+
 class RememberingRunner final : public Runner {
  public:
-  RememberingRunner(const Conv& conv, const std::string& identity,
+  RememberingRunner(const Product& op, const std::string& identity,
                     std::function<void(const Planes&)> compute)
-      : specs_(conv.tensors()),
-        output_(conv.computed()),
-        identity_(identity + conv.spec()),
+      : specs_(op.tensors()),
+        output_(op.contraction().output),
+        identity_(identity + op.spec()),
         compute_(std::move(compute)) {}
 
   std::int64_t workspace_bytes() const override { return 0; }
@@ -124,19 +143,22 @@ class RememberingRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> remembering_runner(const Conv& conv, const std::string& identity,
+std::unique_ptr<Runner> remembering_runner(const Product& op, const std::string& identity,
                                            std::function<void(const Planes&)> compute) {
-  if (conv.groups > 1) throw Unsupported("groups are not emulated");
-  return std::make_unique<RememberingRunner>(conv, identity, std::move(compute));
+  const auto* conv = dynamic_cast<const Conv*>(&op);
+  if (conv != nullptr && conv->groups > 1) throw Unsupported("groups are not emulated");
+  return std::make_unique<RememberingRunner>(op, identity, std::move(compute));
 }
 
-std::unique_ptr<Runner> lowered_runner(const Conv& conv, const Emulation& emulation) {
-  const auto& [operands, truncate, block, bits, accumulator, splits, partial, in_place] = emulation;
+std::unique_ptr<Runner> lowered_runner(const Product& op, const Emulation& emulation) {
+  const auto& [operands, truncate, block, bits, accumulator, run, splits, partial, in_place] =
+      emulation;
   const std::string identity =
-      fmt::format("{} {} {} {} {} {} {} {}", static_cast<int>(operands), truncate, block, bits,
-                  name(accumulator), splits, name(partial), in_place);
-  return remembering_runner(conv, identity, [conv, emulation](const Planes& planes) {
-    run_lowered(conv, emulation, planes);
+      fmt::format("{} {} {} {} {} {} {} {} {}", static_cast<int>(operands), truncate, block, bits,
+                  name(accumulator), run, splits, name(partial), in_place);
+  return remembering_runner(op, identity, [&op, emulation](const Planes& planes) {
+    as_one_of<Conv, Matmul>(op,
+                            [&](const auto& family) { run_lowered(family, emulation, planes); });
   });
 }
 

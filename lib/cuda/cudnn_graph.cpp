@@ -1,0 +1,213 @@
+#include "cuda/cudnn_graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cuda/cudnn_plan.h"
+#include "ops/conv.h"
+
+namespace dnnbench::cuda {
+namespace {
+
+cudnnPointwiseMode_t mode_of(const PostStep& step) {
+  switch (step.kind) {
+    case PostKind::scale:
+    case PostKind::mul:
+      return CUDNN_POINTWISE_MUL;
+    case PostKind::bias:
+    case PostKind::add:
+      return CUDNN_POINTWISE_ADD;
+    case PostKind::amax:
+      return CUDNN_POINTWISE_IDENTITY;
+    case PostKind::elu:
+      return CUDNN_POINTWISE_ELU_FWD;
+    case PostKind::sigmoid:
+      return CUDNN_POINTWISE_SIGMOID_FWD;
+    case PostKind::tanh:
+      return CUDNN_POINTWISE_TANH_FWD;
+    case PostKind::gelu:
+      return CUDNN_POINTWISE_GELU_FWD;
+    case PostKind::gelu_tanh:
+      return CUDNN_POINTWISE_GELU_APPROX_TANH_FWD;
+    case PostKind::swish:
+      return CUDNN_POINTWISE_SWISH_FWD;
+    default:
+      return CUDNN_POINTWISE_RELU_FWD;
+  }
+}
+
+Descriptor function_of(const PostStep& step, DataType compute) {
+  Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  function.set(CUDNN_ATTR_POINTWISE_MODE, mode_of(step))
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, cudnn_type(compute));
+  if (step.is_clamp() && step.kind != PostKind::relu)
+    function.set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP, step.a)
+        .set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, step.b);
+  if (step.kind == PostKind::leaky_relu)
+    function.set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, step.a);
+  if (step.kind == PostKind::elu) function.set(CUDNN_ATTR_POINTWISE_ELU_ALPHA, step.a);
+  if (step.kind == PostKind::swish) function.set(CUDNN_ATTR_POINTWISE_SWISH_BETA, step.a);
+  return function.finalize();
+}
+
+// cuDNN's precompiled fused convolutions take only scale, add, bias and relu, in that order, with
+// both scales as attributes of the add.
+bool is_precompiled_chain(const Product& op) {
+  std::vector<PostKind> kinds;
+  for (const PostStep& step : op.post.steps) kinds.push_back(step.kind);
+  const auto* conv = dynamic_cast<const Conv*>(&op);
+  if (conv == nullptr || conv->computed() != kFeature || is_fp8(op.types.input) || kinds.empty())
+    return false;
+  if (kinds.front() == PostKind::scale) kinds.erase(kinds.begin());
+  if (!kinds.empty() && kinds.back() == PostKind::relu) kinds.pop_back();
+  return kinds == std::vector{PostKind::add, PostKind::bias} ||
+         kinds == std::vector{PostKind::bias};
+}
+
+// A vector along `axis`, with the strides that a dense tensor like `like` would have.
+Layout along(const Layout& like, std::size_t axis) {
+  Layout layout{Dims(like.shape.size(), 1), Dims(like.shape.size(), 1), like.block};
+  layout.shape[axis] = like.shape[axis];
+  for (std::size_t i = 0; i < like.shape.size(); ++i) {
+    const bool outside = i < axis || like.strides[i] > like.strides[axis];
+    layout.strides[i] = outside ? like.shape[axis] : like.block;
+  }
+  return layout;
+}
+
+}  // namespace
+
+Descriptor GraphBuilder::describe(std::int64_t id, DataType type, const Layout& layout,
+                                  bool is_virtual) const {
+  Descriptor tensor(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+  Dims shape = layout.shape;
+  Dims strides = layout.strides;
+  if (layout.block > 1) {
+    shape[1] /= layout.block;
+    for (std::int64_t& stride : strides) stride /= layout.block;
+    tensor.set(CUDNN_ATTR_TENSOR_VECTOR_COUNT, layout.block)
+        .set(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION, std::int64_t{1});
+  }
+  if (is_virtual) tensor.set_flag(CUDNN_ATTR_TENSOR_IS_VIRTUAL);
+  if (std::ranges::count(reordered_, static_cast<std::size_t>(id)) > 0)
+    tensor.set(CUDNN_ATTR_TENSOR_REORDERING_MODE, CUDNN_TENSOR_REORDERING_INT8x32);
+  return tensor.set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, cudnn_type(type))
+      .set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
+      .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
+      .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, kCudnnAlignment)
+      .finalize();
+}
+
+Descriptor GraphBuilder::tensor(std::size_t position, const Layout& layout) {
+  const auto id = static_cast<std::int64_t>(position);
+  wiring_.positions[id] = position;
+  return describe(id, specs_[position].type, layout, false);
+}
+
+Descriptor GraphBuilder::constant(double value, std::size_t rank) {
+  wiring_.constants[next_id_] = value;
+  return describe(next_id_++, wiring_.constant_type, Layout::row_major(Dims(rank, 1)), false);
+}
+
+Descriptor GraphBuilder::sums_of(const Product& op) {
+  const std::size_t output = op.contraction().output;
+  return op.post.empty() ? tensor(output)
+                         : intermediate(op.unfused()->types.output, specs_[output].layout);
+}
+
+void GraphBuilder::add_pointwise(const PostStep& step, const Descriptor& x,
+                                 const std::optional<Descriptor>& side, const Descriptor& y,
+                                 std::pair<double, double> alphas) {
+  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
+  operation
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function_of(step, wiring_.constant_type))
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, x)
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y);
+  if (side) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *side);
+  with_wide_type(wiring_.constant_type, [&]<class T>(T) {
+    operation.set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, static_cast<T>(alphas.first))
+        .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, static_cast<T>(alphas.second));
+  });
+  has_functions_ |= step.is_transcendental();
+  add(operation);
+}
+
+void GraphBuilder::add_amax(const PostStep& step, const Descriptor& x, std::size_t rank) {
+  Descriptor reduction(CUDNN_BACKEND_REDUCTION_DESCRIPTOR);
+  reduction.set(CUDNN_ATTR_REDUCTION_OPERATOR, CUDNN_REDUCE_TENSOR_AMAX)
+      .set(CUDNN_ATTR_REDUCTION_COMP_TYPE, cudnn_type(wiring_.constant_type))
+      .finalize();
+  add(Descriptor(CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR)
+          .set(CUDNN_ATTR_OPERATION_REDUCTION_DESC, reduction)
+          .set(CUDNN_ATTR_OPERATION_REDUCTION_XDESC, x)
+          .set(CUDNN_ATTR_OPERATION_REDUCTION_YDESC,
+               tensor(step.tensor, Layout::row_major(Dims(rank, 1)))));
+  wiring_.cleared.push_back(step.tensor);
+}
+
+void GraphBuilder::add_steps(const Product& op, Descriptor sums) {
+  const Contraction sum = op.contraction();
+  const Layout layout = specs_[sum.output].layout;
+  const std::size_t rank = layout.shape.size();
+  const bool precompiled = is_precompiled_chain(op);
+  const auto fresh = [&] { return intermediate(wiring_.constant_type, layout); };
+  const auto times = [&](const Descriptor& x, double factor, const Descriptor& y) {
+    add_pointwise({PostKind::scale}, x, constant(factor, rank), y);
+    return y;
+  };
+  double alpha = 1;
+  Descriptor x = std::move(sums);
+  for (const PostStep& step : op.post.steps) {
+    const bool last = &step == &op.post.steps.back();
+    if (step.kind == PostKind::amax) add_amax(step, x, rank);
+    if (precompiled && step.kind == PostKind::scale) alpha = step.a;
+    if ((step.kind == PostKind::amax && !last) || (precompiled && step.kind == PostKind::scale))
+      continue;
+    const Descriptor y = last ? tensor(sum.output) : fresh();
+    if (step.kind == PostKind::scale) {
+      times(x, step.a, y);
+    } else if (step.kind == PostKind::linear) {
+      const Descriptor scaled = times(x, step.a, fresh());
+      add_pointwise({PostKind::add}, scaled, constant(step.b, rank), y);
+    } else if (step.kind == PostKind::bias) {
+      if (alpha != 1 && !op.post.has(PostKind::add)) {
+        // As frameworks do, the output stands in for a side input of weight 0.
+        wiring_.positions[next_id_] = sum.output;
+        const Descriptor unread = describe(next_id_++, types_.output, layout, false);
+        const Descriptor scaled = fresh();
+        add_pointwise({PostKind::add}, std::exchange(x, scaled), unread, scaled, {alpha, 0});
+      }
+      add_pointwise(step, x, tensor(step.tensor, along(layout, sum.bias_axis)), y);
+    } else if (precompiled && step.kind == PostKind::add) {
+      add_pointwise(step, x, tensor(step.tensor), y, {alpha, step.a});
+    } else if (step.has_side_input()) {
+      add_pointwise(step, x,
+                    step.a == 1 ? tensor(step.tensor) : times(tensor(step.tensor), step.a, fresh()),
+                    y);
+    } else {
+      add_pointwise(step, x, std::nullopt, y);
+    }
+    x = y;
+  }
+}
+
+EngineGraph GraphBuilder::finish() {
+  Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+  if (context_.handle != nullptr) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, context_.handle);
+  graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations_).finalize();
+  return {graph, types_,
+          [&context = context_, wiring = wiring_](const Configuration&, const Descriptor& config,
+                                                  bool compiled) {
+            return build_plan(context, wiring, config, compiled);
+          },
+          [&context = context_, wiring = wiring_](const Configuration&, const std::string& json) {
+            return restore_plan(context, wiring, json);
+          },
+          // Its kernels may use the GPU's approximate tanh, and have no note for that.
+          [approximates = has_functions_ && allows_short_functions(types_)](Candidate& candidate) {
+            candidate.arithmetic.short_functions = approximates;
+          }};
+}
+
+}  // namespace dnnbench::cuda

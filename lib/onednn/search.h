@@ -1,0 +1,35 @@
+#pragma once
+
+#include "onednn/primitive_runner.h"
+
+namespace dnnbench::onednn {
+
+dnnl::memory::desc describe_tensor(const TensorSpec& spec);
+
+// The same shape and type, in whatever layout an implementation prefers.
+dnnl::memory::desc in_any_layout(const dnnl::memory::desc& stored);
+
+// The workspace is ours, and f32 is strict unless the problem says tf32.
+dnnl::primitive_attr base_attributes(const Operator& op);
+
+// Collects implementations as candidates.
+class Search {
+ public:
+  // Throws Unsupported if the CPU lacks instructions that oneDNN needs to be exact.
+  Search(const Operator& op, std::vector<Argument> arguments);
+
+  // `first` may be empty.
+  void add_all(dnnl::primitive_desc first, bool recommended);
+
+  // Throws Unsupported, with what the CPU lacks, if there is none.
+  std::vector<Candidate> take();
+
+ private:
+  void add(std::string name, const dnnl::primitive_desc& description, bool recommended);
+
+  const Operator& op_;
+  std::vector<Argument> arguments_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace dnnbench::onednn

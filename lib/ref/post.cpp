@@ -1,0 +1,87 @@
+#include "ref/post.h"
+
+#include "core/simd.h"
+#include "ops/post_math.h"
+
+namespace dnnbench {
+namespace {
+
+// A step's own error, as weights on the sizes of its input, side input and result, and on 1.
+struct OwnError {
+  double input = 0;
+  double side = 0;
+  double result = 0;
+  double constant = 0;
+  double curvature = 0;  // Covers a minimum between the ends of the input's interval.
+};
+
+OwnError own_error(const PostStep& step, const PostErrors& errors) {
+  // A parameter is rounded, then a product, then a sum; a library may fold and reorder them.
+  const double few = 3 * errors.roundoffs.compute;
+  const double function = errors.roundoffs.functions;
+  const double a = std::abs(step.a);
+  switch (step.kind) {
+    case PostKind::linear:
+      return {.input = few * a, .constant = few * std::abs(step.b)};
+    case PostKind::bias:
+    case PostKind::add:
+      return {.input = few, .side = (few + errors.addend) * a};
+    // Libraries take these from exp or tanh by a subtraction, which leaves an absolute error.
+    case PostKind::elu:
+      return {.result = function, .constant = function * a};
+    case PostKind::sigmoid:
+    case PostKind::tanh:
+      return {.constant = function};
+    case PostKind::gelu:
+    case PostKind::gelu_tanh:
+    case PostKind::swish:
+      return {.input = function, .result = few, .curvature = a / 2};
+    default:
+      return {.result = few};
+  }
+}
+
+template <class Function>
+void carry(Function function, const OwnError& own, const double* __restrict side,
+           double* __restrict values, double* __restrict slack, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const double x = values[i];
+    const double e = slack[i];
+    const double z = side[i];
+    const double y = function(x, z);
+    const double above = std::abs(function(x + e, z) - y);
+    const double below = std::abs(function(x - e, z) - y);
+    const double bend = own.curvature * e < 1 ? own.curvature * e : 1;
+    values[i] = y;
+    slack[i] = (above > below ? above : below) + bend * e + own.input * std::abs(x) +
+               own.side * std::abs(z) + own.result * std::abs(y) + own.constant;
+  }
+}
+
+void apply(const PostStep& step, const OwnError& own, const double* side, Carried data) {
+  const std::vector<double> zeros(side == nullptr ? data.values.size() : 0);
+  with_function<double>(step, [&](auto function) {
+    vectorized([&](auto) {
+      carry(function, own, side != nullptr ? side : zeros.data(), data.values.data(),
+            data.slack.data(), data.values.size());
+    });
+  });
+}
+
+}  // namespace
+
+void carry_step(const PostStep& step, const PostErrors& errors, const double* side, Carried data) {
+  if (step.kind != PostKind::amax) apply(step, own_error(step, errors), side, data);
+}
+
+void carry_chain(const Post& post, DataType output, PostErrors errors, Carried data,
+                 const std::function<const double*(const PostStep&)>& visit) {
+  for (const PostStep& step : post.steps) {
+    carry_step(step, errors, step.has_tensor() ? visit(step) : nullptr, data);
+    if (step.is_activation()) errors.addend = 0;
+  }
+  if (saturates(output))
+    apply({PostKind::band_pass, lowest(output), format_of(output).largest}, {}, nullptr, data);
+}
+
+}  // namespace dnnbench

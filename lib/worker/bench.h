@@ -1,0 +1,31 @@
+#pragma once
+
+#include "worker/entry.h"
+#include "worker/laboratory.h"
+
+namespace dnnbench {
+
+// Checks and times single algorithms of one problem. A failure becomes the entry's status.
+class Bench {
+ public:
+  Bench(Laboratory& laboratory, const Operator& op, std::optional<Probe> given);
+
+  void check(Entry& entry);
+  // Checks a passing entry once more after timing.
+  void recheck(Entry& entry);
+
+  // Launches `warm_ups` times, then returns `samples` durations, or none if the entry has failed.
+  // The output is judged if the entry has passed its check; otherwise only memory is inspected.
+  std::vector<double> measure(Entry& entry, int warm_ups, int samples);
+
+ private:
+  Subject subject(const Entry& entry);
+  template <class Action>
+  void attempt(Entry& entry, Action action);
+  std::vector<double> sample(Entry& entry, const Bindings& bindings, int samples) const;
+
+  Laboratory& laboratory_;
+  Checker checker_;
+};
+
+}  // namespace dnnbench
