@@ -259,9 +259,10 @@ class Blocks {
     const double shared = base + row.along_o_deviation;
     for (std::int64_t j = 0, end = columns_, seen = row.seen; j < end; ++j) {
       const double from_dot = p[j] * (shared + per_dot * std::abs(ds[j]));
+      const double from_underflow = floor * (1 + std::abs(ds[j] - along_o));
       ds[j] = p[j] * (ds[j] - along_o);
       const double error =
-          from_dot + std::abs(ds[j]) * (deviation[j] + relative) + (j < seen ? floor : 0);
+          from_dot + std::abs(ds[j]) * (deviation[j] + relative) + (j < seen ? from_underflow : 0);
       variance[j] = error * error;
     }
   }

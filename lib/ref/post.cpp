@@ -80,8 +80,10 @@ void carry_chain(const Post& post, DataType output, PostErrors errors, Carried d
     carry_step(step, errors, step.has_tensor() ? visit(step) : nullptr, data);
     if (step.is_activation()) errors.addend = 0;
   }
-  if (saturates(output))
-    apply({PostKind::band_pass, lowest(output), format_of(output).largest}, {}, nullptr, data);
+  if (!saturates(output)) return;
+  // Steps are computed in f32, which does not hold the largest i32.
+  const OwnError own{.result = post.empty() ? 0 : 2 * errors.roundoffs.compute};
+  apply({PostKind::band_pass, lowest(output), format_of(output).largest}, own, nullptr, data);
 }
 
 }  // namespace dnnbench
