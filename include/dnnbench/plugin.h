@@ -102,7 +102,8 @@ enum {
   DNNBENCH_FFT = 1 << 7,
   DNNBENCH_SHORT_TRANSFORM = 1 << 8,   /* Transformed operands are as short as the inputs. */
   DNNBENCH_FAST_ACCUMULATION = 1 << 9, /* fp8 sums are never promoted to f32. */
-  DNNBENCH_11_BIT_FUNCTIONS = 1 << 10
+  DNNBENCH_11_BIT_FUNCTIONS = 1 << 10,
+  DNNBENCH_NARROW_RANGE = 1 << 11 /* It overflows or cancels on inputs of large size or mean. */
 };
 
 typedef struct dnnbench_algorithm {

@@ -34,10 +34,32 @@ class Runner {
   virtual void reset(const Bindings&) {}
   // The workspace may hold anything when this starts.
   virtual void launch(const Bindings& bindings) = 0;
+  // Untimed; called before outputs are judged, to unpack what launches keep in a form of their own.
+  virtual void collect(const Bindings&) {}
   // If a launch includes reorders: the share of the last one that the kernel took.
   virtual std::optional<double> kernel_microseconds() const { return std::nullopt; }
   // The plan as text for Candidate::restore, where the name alone would have to compile it again.
   virtual std::string serialize() const { return {}; }
+};
+
+// Hands every call on to another runner, with bindings that a subclass may change as it prepares.
+class ForwardingRunner : public Runner {
+ public:
+  explicit ForwardingRunner(std::unique_ptr<Runner> inner) : inner_(std::move(inner)) {}
+
+  std::int64_t workspace_bytes() const override { return inner_->workspace_bytes(); }
+  void prepare(const Bindings& bindings) override { inner_->prepare(bindings_ = bindings); }
+  void reset(const Bindings&) override { inner_->reset(bindings_); }
+  void launch(const Bindings&) override { inner_->launch(bindings_); }
+  void collect(const Bindings&) override { inner_->collect(bindings_); }
+  std::optional<double> kernel_microseconds() const override {
+    return inner_->kernel_microseconds();
+  }
+  std::string serialize() const override { return inner_->serialize(); }
+
+ private:
+  std::unique_ptr<Runner> inner_;
+  Bindings bindings_;
 };
 
 // An algorithm that a backend knows of.
@@ -52,6 +74,7 @@ struct Candidate {
   std::string keyword;      // If set, it is left out unless an --algo pattern contains this.
   std::string uncheckable;  // If set, why no bound covers its arithmetic.
   bool compiles = false;    // build() is slow, and safe to call on several threads at once.
+  std::vector<std::size_t> in_place;  // Outputs that are right only after one launch per reset().
   // Throws Unsupported if the library declines only now.
   std::function<std::unique_ptr<Runner>()> build;
   std::function<std::unique_ptr<Runner>(const std::string& serialized)> restore;  // Optional.

@@ -33,6 +33,10 @@ std::function<void()> Device::capture(const std::function<void()>&) {
   throw Unsupported("{} cannot record launches", info().name);
 }
 
+void Device::copy_within(Region, const void*) {
+  throw Unsupported("{} has no copies of its own", info().name);
+}
+
 Memory Device::share(const Memory& host, std::int64_t bytes) {
   Memory copy = allocate(bytes);
   upload({copy.get(), bytes}, host.get());

@@ -26,6 +26,7 @@ struct DeviceTraits {
   int settling_launches = 1;  // Until its caches have forgotten another algorithm.
   bool steady_clock = false;  // Nothing on the host can lengthen a sample.
   bool captures = false;
+  bool copies = false;
 };
 
 struct Region {
@@ -56,6 +57,9 @@ class Device {
   // for a device that `captures`; throws Unsupported if this launch cannot be recorded.
   virtual std::function<void()> capture(const std::function<void()>& launch);
 
+  // Queues a copy within the device; only for one that `copies`.
+  virtual void copy_within(Region target, const void* source);
+
   // These work through copies on the host, unless a device knows better.
   // Host memory made readable by the device.
   virtual Memory share(const Memory& host, std::int64_t bytes);
@@ -75,6 +79,15 @@ class Device {
 
 // One value in memory of the device.
 Memory device_scalar(Device& device, DataType type, double value);
+
+// The contents of a small tensor in memory of the device.
+template <class T>
+std::vector<T> download_all(Device& device, void* source, std::int64_t count) {
+  std::vector<T> values(static_cast<std::size_t>(count));
+  device.download(values.data(),
+                  {static_cast<std::byte*>(source), count * std::int64_t{sizeof(T)}});
+  return values;
+}
 
 // The CPU. Its memory is fenced by inaccessible pages.
 Device& host_device();

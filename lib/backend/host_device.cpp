@@ -79,7 +79,11 @@ class HostDevice final : public Device {
   DeviceInfo info() override { return {cpu_model(), "", available_host_memory(), true}; }
   DeviceTraits traits() const override {
     // A last-level cache that the tensors nearly fill takes that long to adapt.
-    return {.alignment = 64, .guard_bytes = 4096, .fenced = true, .settling_launches = 16};
+    return {.alignment = 64,
+            .guard_bytes = 4096,
+            .fenced = true,
+            .settling_launches = 16,
+            .copies = true};
   }
 
   Memory allocate(std::int64_t bytes) override {
@@ -96,6 +100,13 @@ class HostDevice final : public Device {
   }
   void download(void* target, Region source) override {
     std::memcpy(target, source.data, static_cast<std::size_t>(source.bytes));
+  }
+  void copy_within(Region target, const void* source) override {
+    parallel_ranges(target.bytes, std::max(balanced_piece(target.bytes, target.bytes), kGrain),
+                    [&](std::int64_t begin, std::int64_t end) {
+                      upload({target.data + begin, end - begin},
+                             static_cast<const std::byte*>(source) + begin);
+                    });
   }
   void synchronize() override {}
   Memory share(const Memory& host, std::int64_t) override { return host; }

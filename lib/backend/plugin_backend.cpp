@@ -61,6 +61,7 @@ Candidate to_candidate(const dnnbench_algorithm& algorithm) {
   }
   Arithmetic& arithmetic = candidate.arithmetic;
   arithmetic.fast_accumulation = has(DNNBENCH_FAST_ACCUMULATION);
+  arithmetic.narrow_range = has(DNNBENCH_NARROW_RANGE);
   arithmetic.short_functions = has(DNNBENCH_11_BIT_FUNCTIONS);
   arithmetic.tensor_cores = has(DNNBENCH_TENSOR_CORES) || arithmetic.fast_accumulation;
   if (has(DNNBENCH_TF32_INPUTS)) arithmetic.operands = Operands::tf32;

@@ -3,26 +3,22 @@
 namespace dnnbench {
 namespace {
 
-class ReplayingRunner final : public Runner {
+class ReplayingRunner final : public ForwardingRunner {
  public:
   ReplayingRunner(std::unique_ptr<Runner> runner, Device& device)
-      : runner_(std::move(runner)), device_(device) {}
+      : ForwardingRunner(std::move(runner)), device_(device) {}
 
-  std::int64_t workspace_bytes() const override { return runner_->workspace_bytes(); }
-  void reset(const Bindings& bindings) override { runner_->reset(bindings); }
   void launch(const Bindings&) override { replay_(); }
-  std::string serialize() const override { return runner_->serialize(); }
 
   void prepare(const Bindings& bindings) override {
-    runner_->prepare(bindings);
+    ForwardingRunner::prepare(bindings);
     // A first launch may load code and allocate, which cannot be recorded.
-    if (!replay_) runner_->launch(bindings);
+    ForwardingRunner::launch(bindings);
     device_.synchronize();
-    replay_ = device_.capture([&] { runner_->launch(bindings); });
+    replay_ = device_.capture([&] { ForwardingRunner::launch(bindings); });
   }
 
  private:
-  std::unique_ptr<Runner> runner_;
   Device& device_;
   std::function<void()> replay_;
 };

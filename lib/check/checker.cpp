@@ -124,9 +124,10 @@ Verdict Checker::diagnose(const Subject& subject, const Trial& trial) {
   const Arithmetic& claimed = subject.claims.arithmetic;
   // A model must explain the very output that failed, or a flaky result could pass on a retry.
   std::vector<Arithmetic> models = exam_->looser_models(claimed);
+  const bool is_product = dynamic_cast<const Product*>(&op_) != nullptr;
   std::erase_if(models, [&](const Arithmetic& model) {
-    const bool coarse =
-        probe.kind == ProbeKind::integer || has_narrow_sums(model) != has_narrow_sums(claimed);
+    const bool coarse = probe.kind == ProbeKind::integer ||
+                        (is_product && has_narrow_sums(model) != has_narrow_sums(claimed));
     return (coarse && trial.wrong_share < kWidespread && !is_finer_than_a_term(trial, probe)) ||
            !prober_.is_explained_by(subject, model, probe);
   });

@@ -142,6 +142,7 @@ Roundoffs roundoffs_of(const Arithmetic& arithmetic, const Precision& precision)
     errors.stored = unit_roundoff(precision.input);
     errors.smallest_stored = format_of(precision.input).smallest_normal;
     errors.truncates = true;
+    if (has_narrow_sums(arithmetic)) errors.partial_sums = errors.stored;
   }
   return errors;
 }
@@ -221,7 +222,8 @@ double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes)
 
 double bias_share(const Tally& tally, const Tolerance& tolerance) {
   if (tolerance.bias == 0 || tally.yy == 0) return 0;
-  return std::abs(tally.ey) / (tolerance.bias * tally.yy + 7 * std::sqrt(tally.yyv));
+  return std::abs(tally.ey) /
+         (tolerance.bias * tally.yy + tolerance.bias_sigmas * std::sqrt(tally.yyv));
 }
 
 std::vector<Arithmetic> looser_models(const Arithmetic& declared, const Precision& precision) {

@@ -26,6 +26,7 @@ struct Expectation {
   Memory magnitudes;  // If the tolerance uses them: in f64, and in the same order.
   Magnitudes summary;
   std::int64_t only_finite = 0;  // Elements whose magnitude is kAnyFinite.
+  std::int64_t unbounded = 0;    // Those, and the ones with any other such mark.
 
   bool sampled() const { return !offsets.empty(); }
 };

@@ -1,16 +1,22 @@
 #include "check/formula_exam.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "check/error_model.h"
+#include "core/parallel.h"
 #include "core/reorder.h"
+#include "core/simd.h"
+#include "core/text.h"
 
 namespace dnnbench {
 namespace {
 
 constexpr std::string_view kOwnMask =
     "its dropout mask cannot be reproduced, so the same plan was checked at rate 0, and at the "
-    "real rate only against what any mask could give";
+    "real rate only for the mean and the spread that a mask gives";
+constexpr std::string_view kNarrowRange =
+    "it declares that it takes moderate inputs only, so the probes with large ones were left out";
 
 Memory in_storage_order(const Memory& dense, const Layout& layout) {
   const Layout logical = Layout::row_major(layout.shape);
@@ -20,18 +26,60 @@ Memory in_storage_order(const Memory& dense, const Layout& layout) {
   return stored;
 }
 
+struct Totals {
+  double only_finite;
+  double unbounded;
+  double squared_slack;
+  double squared_values;
+};
+
+Totals totals_of(const double* values, const double* slack, std::int64_t count) {
+  Totals totals{};
+  vectorized([&](auto) {
+    double only_finite = 0;
+    double unbounded = 0;
+    double squared_slack = 0;
+    double squared_values = 0;
+#pragma omp simd reduction(+ : only_finite, unbounded, squared_slack, squared_values)
+    for (std::int64_t i = 0; i < count; ++i) {
+      const double marked = slack[i] == kAnyFinite
+                                ? 1
+                                : (slack[i] == kAnything ? 1 : (slack[i] == kMustBeNan ? 1 : 0));
+      only_finite += slack[i] == kAnyFinite ? 1 : 0;
+      unbounded += marked;
+      squared_slack += (1 - marked) * slack[i] * slack[i];
+      squared_values += values[i] * values[i];
+    }
+    totals = {only_finite, unbounded, squared_slack, squared_values};
+  });
+  return totals;
+}
+
+// Besides the tensors themselves: an f64 copy of each input, and values and slack in two layouts.
+void require_room(const std::vector<TensorSpec>& specs) {
+  std::int64_t bytes = 0;
+  for (const TensorSpec& spec : specs)
+    bytes += spec.layout.elements() * (spec.role == Role::input ? 16 : 48);
+  if (bytes > (64 << 20) && bytes > available_host_memory())
+    throw OutOfMemory("the reference needs {} of host memory, but {} is available",
+                      format_bytes(bytes), format_bytes(available_host_memory()));
+}
+
 Expectation to_expectation(const BoundedTensor& tensor, const Layout& layout) {
   Expectation expectation{.count = layout.span(),
                           .values = in_storage_order(tensor.values, layout),
                           .magnitudes = in_storage_order(tensor.slack, layout)};
   Magnitudes& summary = expectation.summary;
-  for (std::int64_t i = 0; i < expectation.count; ++i) {
-    const double value = as<double>(tensor.values)[i];
-    const double slack = as<double>(tensor.slack)[i];
-    expectation.only_finite += slack == kAnyFinite ? 1 : 0;
-    summary.rms += slack == kAnyFinite || slack == kAnything ? 0 : slack * slack;
-    summary.output_rms += value * value;
-  }
+  std::mutex mutex;
+  parallel_ranges(expectation.count, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
+    const Totals part =
+        totals_of(as<double>(tensor.values) + begin, as<double>(tensor.slack) + begin, end - begin);
+    const std::scoped_lock lock(mutex);
+    expectation.only_finite += std::llround(part.only_finite);
+    expectation.unbounded += std::llround(part.unbounded);
+    summary.rms += part.squared_slack;
+    summary.output_rms += part.squared_values;
+  });
   if (!std::isfinite(summary.rms + summary.output_rms))
     throw Unsupported("these inputs overflow the f64 reference");
   summary.rms = std::sqrt(summary.rms / static_cast<double>(expectation.count));
@@ -57,8 +105,10 @@ std::string doubt_about(const Criteria& criteria, const std::vector<TensorSpec>&
 
 class FormulaExam final : public Exam {
  public:
-  FormulaExam(const Formula& op, const CheckOptions& options) : op_(op), specs_(op.tensors()) {
-    for (const Scenario& scenario : op.scenarios()) {
+  FormulaExam(const Formula& op, const CheckOptions& options)
+      : op_(op), specs_(op.tensors()), scenarios_(op.scenarios()) {
+    require_room(specs_);
+    for (const Scenario& scenario : scenarios_) {
       Probe& probe = probes_.emplace_back(
           Probe{.name = scenario.name, .key = scenario.name, .kind = ProbeKind::extreme});
       probe.inputs = keyed_inputs(op, derive_key(derive_key(options.seed, 2), std::ssize(probes_)));
@@ -73,43 +123,51 @@ class FormulaExam final : public Exam {
   Probe main_probe() const override { return probes_.back(); }
 
   std::vector<Probe> special_probes(const Arithmetic& model) const override {
-    const std::optional<std::size_t> rate = op_.dropout_rate();
-    if (!rate || !model.own_dropout) return {probes_.begin(), probes_.end() - 1};
-    std::vector<Probe> probes = probes_;
-    for (Probe& probe : probes) {
+    const std::optional<std::size_t> rate = model.own_dropout ? op_.dropout_rate() : std::nullopt;
+    std::vector<Probe> probes;
+    bool left_out = false;
+    for (std::size_t i = 0; i < probes_.size() - (rate ? 0 : 1); ++i) {
+      const bool too_wide = scenarios_[i].wide_range && model.narrow_range;
+      left_out |= too_wide;
+      if (too_wide || (scenarios_[i].shows_mask && !rate)) continue;
+      Probe& probe = probes.emplace_back(probes_[i]);
+      if (!rate || scenarios_[i].shows_mask) continue;
       probe.key = probe.name += "-at-rate-0";
       probe.inputs[*rate].given = std::make_shared<const std::vector<double>>(1);
       probe.caveat = kOwnMask;
     }
+    if (left_out && !probes.empty()) probes.front().caveat = kNarrowRange;
     return probes;
   }
 
   Criteria criteria(const Probe& probe, const Arithmetic& model) override {
     Roundoffs errors = roundoffs_of(model, op_.types);
     const std::optional<std::size_t> rate = op_.dropout_rate();
+    errors.alike = probe.kind == ProbeKind::user;
     errors.own_dropout = model.own_dropout && rate && probe.inputs[*rate].at(0) > 0;
     const std::string key =
-        fmt::format("{} {} {} {} {} {}", probe.key, errors.compute, errors.functions,
-                    errors.operands, errors.truncates, errors.own_dropout);
+        fmt::format("{} {} {} {} {} {} {}", probe.key, errors.partial_sums, errors.compute,
+                    errors.functions, errors.operands, errors.truncates, errors.own_dropout);
     return cache_.get(key, [&] { return derive(probe, errors); });
   }
 
   std::vector<Arithmetic> looser_models(const Arithmetic& declared) const override {
     std::vector<Arithmetic> models = dnnbench::looser_models(declared, op_.types);
-    std::erase_if(models, has_narrow_sums);  // Such bounds would explain almost anything.
+    std::erase_if(models, [](const Arithmetic& model) { return model.narrow_accumulator; });
+    if (!declared.short_functions) models.insert(models.begin(), declared)->short_functions = true;
     return models;
   }
 
  private:
   Criteria derive(const Probe& probe, const Roundoffs& errors) const {
-    const BoundedTensors tensors = reference_outputs(op_, probe.inputs, errors, share_);
+    const BoundedTensors tensors = reference_outputs(op_, {specs_, probe.inputs, errors, share_});
     Criteria criteria;
     for (std::size_t i = 0; i < specs_.size(); ++i) {
       if (specs_[i].role != Role::output) continue;
       Tolerance tolerance = slack_tolerance(specs_[i].type);
-      // A user's rows can be alike, and then their errors do not cancel.
-      if (probe.kind == ProbeKind::user)
-        tolerance.per_value = 4 * (errors.stored + errors.operands) + 256 * errors.compute;
+      tolerance.bias = tensors[i].noise.bias;
+      tolerance.bias_sigmas = tensors[i].noise.sigmas;
+      if (probe.kind == ProbeKind::real) tolerance.least_rms = tensors[i].noise.least_rms;
       criteria.outputs.push_back(
           {i, std::make_shared<const Expectation>(to_expectation(tensors[i], specs_[i].layout)),
            tolerance});
@@ -124,6 +182,7 @@ class FormulaExam final : public Exam {
 
   const Formula& op_;
   std::vector<TensorSpec> specs_;
+  std::vector<Scenario> scenarios_;
   std::vector<Probe> probes_;
   double share_ = 1;
   CriteriaCache cache_;

@@ -17,18 +17,11 @@ using Hits = std::bitset<kTrials>;
 
 double share(const Hits& hits) { return static_cast<double>(hits.count()) / kTrials; }
 
-// The size of input at which a step shows its shape; 0 if it looks the same at every size.
-double reach(const PostStep& step) {
-  if (step.kind == PostKind::swish && step.a != 0) return 2 / std::abs(step.a);
-  if (step.is_transcendental()) return step.kind == PostKind::sigmoid ? 2 : 1.2;
-  return step.is_clamp() && step.kind != PostKind::relu ? std::max(-step.a, step.b) / 1.5 : 0;
-}
-
 // The size of sum that the first step with a shape of its own, or else the output type, calls for.
 double wanted_size(const Product& op) {
   double gain = 1;
   for (const PostStep& step : op.post.steps) {
-    if (reach(step) > 0) return reach(step) / gain;
+    if (step.reach() > 0) return step.reach() / gain;
     if ((step.kind == PostKind::scale || step.kind == PostKind::linear) && step.a != 0)
       gain *= std::abs(step.a);
   }
@@ -48,7 +41,8 @@ std::vector<int> exponents(const Values& factor, int wanted, double deviation, d
   if (input == DataType::i8 || input == DataType::f16) most = 14;
   if (is_fp8(input)) most = input == DataType::f8e4m3 ? 16 : 28;
   if (size_of(input) == 1 && factor.fill.amplitude > 1) most -= 8;
-  if (size_of(input) == 1) least = input == DataType::i8 ? 0 : -12;
+  if (size_of(input) == 1)
+    least = input == DataType::i8 ? 0 : 2 * std::ilogb(format_of(input).smallest_normal);
   if (input == DataType::f16) {
     least = -8;
     most = std::clamp(nearest_exponent(ceiling / deviation), least, most);
@@ -247,6 +241,76 @@ Response find_response(const Product& op) {
   return best;
 }
 
+Probe extreme_probe(const Product& op, const std::string& name, std::uint64_t key) {
+  Probe probe = real_probe(op, key);
+  probe.name = probe.key = name;
+  probe.kind = ProbeKind::extreme;
+  return probe;
+}
+
+// Both ends of the range of the output and, in fp8, of each factor.
+std::vector<Probe> range_probes(const Product& op, const Model& model, std::uint64_t seed) {
+  std::vector<Probe> probes;
+  const auto add = [&](const std::string& name) -> Probe& {
+    return probes.emplace_back(
+        extreme_probe(op, name, derive_key(derive_key(seed, 5), std::ssize(probes))));
+  };
+  const double wanted = wanted_size(op) / real_probe(op, 0).scale;
+  if (wanted > 0) {
+    const int large = nearest_exponent(wanted) + kSaturatingExponent;
+    const int possible = real_exponents(op, op.types.input == DataType::i8 ? 14 : large).front();
+    // Side inputs make up for what the factors cannot reach.
+    model.scale(add("saturating"), possible, std::ldexp(1.0, std::clamp(large - possible, 0, 16)));
+  }
+  const FloatFormat output = format_of(op.types.output);
+  if (is_fp8(op.types.output))
+    model.scale(
+        add("subnormal"),
+        real_exponents(op, nearest_exponent(wanted * 4 * output.smallest_normal / output.largest))
+            .front());
+  if (!is_fp8(op.types.input)) return probes;
+  const FloatFormat input = format_of(op.types.input);
+  const int top = std::ilogb(input.largest);
+  const int bottom = std::ilogb(input.smallest_normal) + 1;
+  const Contraction sum = op.contraction();
+  for (const auto& [name, large, small] :
+       {std::tuple{"large-data", sum.data.tensor, sum.weights.tensor},
+        {"large-weights", sum.weights.tensor, sum.data.tensor}}) {
+    Probe& probe = add(name);
+    model.scale(probe, top + bottom);
+    probe.inputs[large].fill.unit = std::ldexp(1.0F, top);
+    probe.inputs[small].fill.unit = std::ldexp(1.0F, bottom);
+  }
+  return probes;
+}
+
+// One large product decides amax: near the output's end with each sign, and near its start.
+std::vector<Probe> peak_probes(const Product& op, const Model& model, std::uint64_t seed) {
+  const std::vector<TensorSpec> specs = op.tensors();
+  const Contraction sum = op.contraction();
+  const int exponent =
+      exponents({op.types.input}, wanted_size(op) > 0 ? nearest_exponent(wanted_size(op)) : 8, 1,
+                0x1p9)
+          .front();
+  std::vector<Probe> probes;
+  for (const auto& [name, at_end, sign] : {std::tuple{"peak-last", true, 1.0F},
+                                           {"peak-negative", true, -1.0F},
+                                           {"peak-first", false, 1.0F}}) {
+    Probe& probe = probes.emplace_back(
+        extreme_probe(op, name, derive_key(derive_key(seed, 7), std::ssize(probes))));
+    const double others = probe.scale;
+    const double peak = model.scale(probe, exponent, 1 / (64 * others));
+    probe.scale = probe.live_scale = peak * (1 + others / 4096);
+    for (const std::size_t tensor : {sum.data.tensor, sum.weights.tensor}) {
+      Fill& fill = probe.inputs[tensor].fill;
+      fill.spike_index = at_end ? specs[tensor].layout.elements() - 1 : 0;
+      fill.spike = (tensor == sum.data.tensor ? sign : 1) * fill.unit;
+      fill.unit /= 64;
+    }
+  }
+  return probes;
+}
+
 }  // namespace
 
 std::vector<Probe> fused_probes(const Product& op, const Arithmetic& arithmetic,
@@ -287,15 +351,9 @@ std::vector<Probe> fused_probes(const Product& op, const Arithmetic& arithmetic,
     model.scale(probe, integer_exponents(op, arithmetic, probe).front());
   }
 
-  if (const double wanted = wanted_size(op); wanted > 0) {
-    Probe& probe = probes.emplace_back(real_probe(op, derive_key(seed, 5)));
-    probe.name = probe.key = "saturating";
-    probe.kind = ProbeKind::extreme;
-    const int large = nearest_exponent(wanted / probe.scale) + kSaturatingExponent;
-    const int possible = real_exponents(op, op.types.input == DataType::i8 ? 14 : large).front();
-    // Side inputs make up for what the factors cannot reach.
-    model.scale(probe, possible, std::ldexp(1.0, std::clamp(large - possible, 0, 16)));
-  }
+  std::ranges::move(range_probes(op, model, seed), std::back_inserter(probes));
+  if (op.post.has(PostKind::amax))
+    std::ranges::move(peak_probes(op, model, seed), std::back_inserter(probes));
   return probes;
 }
 

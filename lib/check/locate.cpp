@@ -127,14 +127,16 @@ class Locator {
     std::optional<double> expected;
     double allowed = 0;
     if (task.expected != nullptr) expected = load(task.expected_type, task.expected, i);
-    if (expected && task.tolerance.exact) {
+    const double magnitude = task.magnitudes != nullptr ? task.magnitudes[i] : 0;
+    if (magnitude == kMustBeNan || magnitude == kAnyFinite) {
+      expected = magnitude == kMustBeNan ? std::optional<double>(NAN) : std::nullopt;
+    } else if (expected && task.tolerance.exact) {
       expected = round_to(task.type, *expected);
     } else if (expected) {
-      const Allowance parts =
-          allowance(task.tolerance, *expected, task.magnitudes != nullptr ? task.magnitudes[i] : 0);
+      const Allowance parts = allowance(task.tolerance, *expected, magnitude);
       allowed = parts.arithmetic + parts.rounding;
     }
-    const double severity = std::isfinite(got)
+    const double severity = std::isfinite(got - expected.value_or(0))
                                 ? std::abs(got - expected.value_or(0)) / (allowed > 0 ? allowed : 1)
                                 : HUGE_VAL;
     if (found() && severity <= worst_severity_) return;

@@ -51,6 +51,10 @@ void judge_output(const Subject& subject, const Probe& probe, const Criterion& c
                      output.name, tally.ey > 0 ? "large" : "small", std::abs(tally.ey) / tally.yy,
                      bias));
     trial.inexact_on = probe;
+  } else if (const auto bounded = count - static_cast<double>(expectation->unbounded);
+             tally.ee_over_v < bounded * std::pow(tolerance.least_rms, 2)) {
+    fail(trial.verdict, probe, record.launches,
+         output.name + " is as if dropout had dropped nothing");
   }
 }
 
@@ -63,13 +67,13 @@ void judge_outputs(const Subject& subject, const Probe& probe, const Criteria& c
 
 void begin_record(const Subject& subject, const Probe& probe, const Criteria& criteria,
                   CheckRecord& check) {
-  check.elements = check.elements_compared = 0;
+  std::int64_t compared = check.elements = 0;
   for (const Criterion& output : criteria.outputs) {
     const std::int64_t elements = subject.stage.tensor(output.tensor).layout.elements();
     check.elements += elements;
-    check.elements_compared +=
-        std::min(output.expectation->count, elements) - output.expectation->only_finite;
+    compared += std::min(output.expectation->count, elements) - output.expectation->only_finite;
   }
+  check.elements_compared = std::max(check.elements_compared, compared);
   if (!probe.caveat.empty()) check.caveat = probe.caveat;
   check.probes.push_back({.name = probe.name, .exact = criteria.outputs.front().tolerance.exact});
 }
@@ -121,6 +125,7 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
     {
       const Step step(subject.id, "running the " + probe.name + " probe");
       subject.runner.launch(bindings);
+      subject.runner.collect(bindings);
       stage.device().synchronize();
     }
     if (!memory_is_intact(subject, probe, verdict)) return;
@@ -159,8 +164,12 @@ Trial Prober::run(const Subject& subject, const Arithmetic& model, const std::ve
 Trial Prober::inspect(const Subject& subject, const Arithmetic& model, const Probe& probe) {
   Trial trial;
   trial.verdict.check.probes.push_back({.name = probe.name, .launches = 1});
+  Criteria demanded = criteria(probe, model);
+  std::erase_if(demanded.outputs, [&](const Criterion& output) {
+    return std::ranges::count(subject.claims.in_place, output.tensor) > 0;
+  });
   if (memory_is_intact(subject, probe, trial.verdict))
-    judge_outputs(subject, probe, criteria(probe, model), trial);
+    judge_outputs(subject, probe, demanded, trial);
   return trial;
 }
 

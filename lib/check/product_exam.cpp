@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "backend/device.h"
 #include "check/fused_probes.h"
 #include "check/oracle.h"
 #include "core/parallel.h"
@@ -28,6 +29,15 @@ struct Peak {
 };
 
 Memory doubles(std::int64_t count) { return allocate_scratch(count * size_of(DataType::f64)); }
+
+// True if the output for other sums would fail in one element of a hundred or more.
+bool responds(const Criterion& right, const Criterion& other) {
+  const Expectation& expected = *right.expectation;
+  const Tally tally = host_device().compare({other.expectation->values.get(), DataType::f64,
+                                             expected.count, expected.values.get(), DataType::f64,
+                                             as<double>(expected.magnitudes), right.tolerance});
+  return tally.wrong >= 0.01 * static_cast<double>(expected.count);
+}
 
 class ProductExam final : public Exam {
  public:
@@ -58,7 +68,12 @@ class ProductExam final : public Exam {
     return cache_.get(
         fmt::format("{} {} {}", probe.key, describe(model), model.narrow_partial_sums), [&] {
           const Criteria sums = of_sums();
-          return Criteria{carry(probe, model, sums.outputs.front()), sums.doubt};
+          Criteria fused{carry(probe, model, sums.outputs.front(), 1), sums.doubt};
+          if (probe.kind == ProbeKind::user && fused.doubt.empty() &&
+              !responds(fused.outputs.front(),
+                        carry(probe, model, sums.outputs.front(), 0.5).front()))
+            fused.doubt = "with these inputs, the output hardly depends on the sums";
+          return fused;
         });
   }
 
@@ -102,8 +117,9 @@ class ProductExam final : public Exam {
     return side;
   }
 
-  std::vector<Criterion> carry(const Probe& probe, const Arithmetic& model,
-                               const Criterion& plain) const {
+  // The sums are multiplied by `factor` first.
+  std::vector<Criterion> carry(const Probe& probe, const Arithmetic& model, const Criterion& plain,
+                               double factor) const {
     const Expectation& sums = *plain.expectation;
     std::vector<Memory> sides(specs_.size());
     for (const PostStep& step : op_.post.steps) {
@@ -122,6 +138,7 @@ class ProductExam final : public Exam {
       with_wide_type(sums.type, [&]<class T>(T) {
         convert(as<T>(sums.values) + begin, data.values.data(), end - begin);
       });
+      for (double& value : data.values) value *= factor;
       bound.start(data, sums.magnitudes ? as<double>(sums.magnitudes) + begin : nullptr);
       const auto note_peak = [&](std::size_t tensor) {
         Peak peak;

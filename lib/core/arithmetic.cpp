@@ -25,6 +25,7 @@ std::string describe(const Arithmetic& arithmetic) {
       {arithmetic.fast_accumulation, "fast accumulation"},
       {arithmetic.saturates_pairs, "saturating pairs of products"},
       {arithmetic.short_functions, "11-bit functions"},
+      {arithmetic.narrow_range, "moderate inputs only"},
       {arithmetic.own_dropout, "its own dropout mask"},
   });
   std::vector<std::string_view> present;

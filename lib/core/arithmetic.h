@@ -39,6 +39,7 @@ struct Arithmetic {
   bool fast_accumulation = false;  // fp8 sums keep the tensor cores' 14 bits to their end.
   bool saturates_pairs = false;    // The sum of two i8 products is cut to 16 bits.
   bool short_functions = false;    // tanh, erf and the like are right to 11 bits only.
+  bool narrow_range = false;       // Overflows or cancels on inputs of large size or mean.
   bool own_dropout = false;        // It draws a mask that the reference cannot reproduce.
 
   bool operator==(const Arithmetic&) const = default;

@@ -42,8 +42,10 @@ struct Fill {
   std::uint64_t key = 0;
   // 0 gives uniform reals in [-1, 1]; a power of two gives non-zero integers up to it.
   std::uint32_t amplitude = 0;
-  float unit = 1;    // Multiplies either.
-  float offset = 0;  // Is then added to the reals.
+  float unit = 1;                 // Multiplies either.
+  float offset = 0;               // Is then added to the reals.
+  std::int64_t spike_index = -1;  // This one of the reals is `spike` instead.
+  float spike = 0;
   Pairing pairing;
   // The elements fall into `masks` disjoint sets, and all but set `mask` are zero.
   std::uint32_t masks = 1;
@@ -56,11 +58,15 @@ DNNBENCH_ELEMENT T real_element(const Fill& fill, std::int64_t index) {
   if constexpr (std::is_same_v<T, double>) {
     // Without low bits, f32 arithmetic would read these inputs exactly.
     const auto low = static_cast<std::int32_t>(random_bits(~fill.key, index) >> 1);
-    return fma(bits * 0x1p-31 + low * 0x1p-62, double{fill.unit}, double{fill.offset});
+    return index == fill.spike_index
+               ? fill.spike
+               : fma(bits * 0x1p-31 + low * 0x1p-62, double{fill.unit}, double{fill.offset});
   } else {
     // The product is exact in f64, so every device gives the same value, with FMA or without.
     const double real = static_cast<float>(bits) * 0x1p-31F;
-    return narrow<T>(static_cast<float>(real * fill.unit + fill.offset));
+    return narrow<T>(index == fill.spike_index
+                         ? fill.spike
+                         : static_cast<float>(real * fill.unit + fill.offset));
   }
 }
 

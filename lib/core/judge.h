@@ -24,6 +24,7 @@ constexpr std::uint16_t output_poison(DataType type) {
 // As an element's magnitude: any finite value is right; or anything is, poison included.
 inline constexpr double kAnyFinite = 1e100;
 inline constexpr double kAnything = 1e150;
+inline constexpr double kMustBeNan = 1e140;  // Its expected value is 0, since NaN marks a gap.
 
 // How many standard deviations of rounding error an element may show.
 inline constexpr double kSigmas = 12;
@@ -35,6 +36,8 @@ struct Tolerance {
   double scale = 0;
   double most = HUGE_VAL;  // Caps the slack.
   double bias = 0;         // The relative error that may be systematic.
+  double bias_sigmas = 7;  // How far chance may add to that.
+  double least_rms = 0;    // Of errors over their deviations, where they come from a dropout mask.
   // Per element: slack = per_magnitude magnitude + per_value |y| + least. The magnitude is the
   // sum of |terms| of a user's data, or a bound that the reference has derived.
   double per_magnitude = 0;
@@ -141,8 +144,11 @@ DNNBENCH_ELEMENT Tally judge_bounded(const Tolerance& tolerance, T got, double e
   const bool overflowed = sizeof(T) > 1 && fabs(value) == HUGE_VAL && magnitude < kAnyFinite;
   const double error = (overflowed ? copysign(limit, value) : value) - expected;
   const double excess = fabs(error) - allowed.rounding;
-  Tally tally =
-      classify(got, expected, (magnitude == kAnything ? 0 : excess) <= allowed.arithmetic);
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  const double unless_nan = value != value && !is_poison(got) ? 0 : HUGE_VAL;
+  const double judged =
+      magnitude == kAnything ? 0 : (magnitude == kMustBeNan ? unless_nan : excess);
+  Tally tally = classify(got, expected, judged <= allowed.arithmetic);
 
   const bool number = fabs(error) < HUGE_VAL;
   const double e = number ? error : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -50,6 +51,9 @@ struct TensorSpec {
 
   // If set, the problem itself fixes the contents, as for sequence lengths. Row-major.
   std::shared_ptr<const std::vector<double>> fixed;
+  // What an input may hold.
+  bool may_hold_nan = false;
+  std::pair<double, double> valid_range{-HUGE_VAL, HUGE_VAL};
 
   std::int64_t bytes() const { return layout.span() * size_of(type); }
 };

@@ -11,6 +11,7 @@
   extern "C" [[gnu::simd("notinbranch")]] float name##f(float) noexcept;
 DNNBENCH_VECTOR_FUNCTION(exp)
 DNNBENCH_VECTOR_FUNCTION(expm1)
+DNNBENCH_VECTOR_FUNCTION(log)
 DNNBENCH_VECTOR_FUNCTION(tanh)
 DNNBENCH_VECTOR_FUNCTION(erfc)
 #endif

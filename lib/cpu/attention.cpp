@@ -6,9 +6,9 @@
 #include "core/blas.h"
 #include "core/parallel.h"
 #include "core/simd.h"
-#include "core/vector_math.h"
+
 #include "cpu/families.h"
-#include "cpu/kernel.h"
+#include "cpu/rows.h"
 
 namespace dnnbench::cpu {
 namespace {
@@ -101,13 +101,10 @@ class Tiled {
 
   void drop(const Tensors& tensors, const Tile& tile, std::int64_t i, T* __restrict row) const {
     if (op_.dropout == 0) return;
-    const double rate = *static_cast<const double*>(tensors[at_.dropout]);
-    const auto seed =
-        static_cast<std::uint64_t>(*static_cast<const std::int32_t*>(tensors[at_.seed]));
+    const Dropout dropout = Dropout::of(tensors, at_.dropout);
     const std::int64_t first = (tile.row + i) * op_.keys + tile.key;
-    const auto gain = static_cast<T>(1 / (1 - rate));
     for (std::int64_t j = 0, end = tile.columns; j < end; ++j)
-      row[j] *= survives_dropout(seed, first + j, rate) ? gain : 0;
+      row[j] *= static_cast<T>(dropout.factor(first + j));
   }
 
   static T exponentiate(T* __restrict row, std::int64_t count, T offset) {
@@ -115,12 +112,6 @@ class Tiled {
 #pragma omp simd reduction(+ : sum)
     for (std::int64_t j = 0; j < count; ++j) sum += row[j] = std::exp(row[j] - offset);
     return sum;
-  }
-
-  static T largest_of(const T* row, std::int64_t count, T largest) {
-#pragma omp simd reduction(max : largest)
-    for (std::int64_t j = 0; j < count; ++j) largest = row[j] > largest ? row[j] : largest;
-    return largest;
   }
 
   void forward(const Tensors& tensors, void* scratch, T* o, T* stats) const {

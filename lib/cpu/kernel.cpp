@@ -66,7 +66,9 @@ class ConvertingRunner final : public Runner {
 
 }  // namespace
 
-DataType compute_type(const Operator& op) { return widened(op.types.accumulator); }
+DataType compute_type(const Operator& op) {
+  return op.types.output == DataType::f64 ? DataType::f64 : widened(op.types.accumulator);
+}
 
 std::vector<TensorSpec> dense_tensors(const Operator& op) {
   std::vector<TensorSpec> tensors = op.tensors();

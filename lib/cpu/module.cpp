@@ -1,5 +1,4 @@
 #include "cpu/families.h"
-#include "ops/dispatch.h"
 
 namespace dnnbench::cpu {
 namespace {
@@ -11,8 +10,7 @@ class CpuBackend final : public Backend {
   std::vector<LibraryInfo> libraries() const override { return {}; }
 
   std::vector<Candidate> offer(const Operator& op) override {
-    return as_one_of<Conv, Matmul, Attention>(
-        op, [](const auto& family) { return candidates(family); });
+    return as_its_family(op, [](const auto& family) { return candidates(family); });
   }
 };
 

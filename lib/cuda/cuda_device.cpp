@@ -64,7 +64,8 @@ class CudaDevice final : public Device {
             .guard_bytes = 1 << 20,
             .fenced = false,
             .steady_clock = true,
-            .captures = true};
+            .captures = true,
+            .copies = true};
   }
 
   Memory allocate(std::int64_t bytes) override {
@@ -83,6 +84,11 @@ class CudaDevice final : public Device {
     copy(target.data, source, target.bytes);
   }
   void download(void* target, Region source) override { copy(target, source.data, source.bytes); }
+
+  void copy_within(Region target, const void* source) override {
+    check(cudaMemcpyAsync(target.data, source, static_cast<std::size_t>(target.bytes),
+                          cudaMemcpyDeviceToDevice, stream_));
+  }
 
   void synchronize() override {
     check(cudaStreamSynchronize(stream_));

@@ -173,12 +173,10 @@ class AttentionRunner final : public Runner {
     for (std::size_t i = 0; i < bindings.tensors.size(); ++i)
       addresses_[static_cast<std::int64_t>(i)] = bindings.tensors[i];
     if (op_.dropout > 0) {
-      std::int32_t seed = 0;
-      context_.device->download(
-          &rate_, {static_cast<std::byte*>(bindings.tensors[at_.dropout]), sizeof rate_});
-      context_.device->download(&seed,
-                                {static_cast<std::byte*>(bindings.tensors[at_.seed]), sizeof seed});
-      for (const auto& [id, value] : {std::pair<Id, std::int64_t>{kSeed, seed}, {kOffset, 0}})
+      const Dropout dropout = download_dropout(*context_.device, bindings, at_.dropout);
+      rate_ = dropout.rate;
+      for (const auto& [id, value] :
+           {std::pair<Id, std::uint64_t>{kSeed, dropout.seed}, {kOffset, 0}})
         context_.device->upload({own(id, sizeof value), sizeof value}, &value);
     }
     if (backward_) run_forward();

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "backend/calls.h"
 #include "cuda/cuda_device.h"
 
 namespace dnnbench::cuda {
@@ -157,6 +158,13 @@ cudnnHandle_t CudnnContext::handle_of_this_thread() const {
   return own;
 }
 
+Dropout download_dropout(Device& device, const Bindings& bindings, std::size_t position) {
+  if (position == kAbsent) return {};
+  return Dropout::of({download_all<double>(device, bindings.tensors[position], 1).data(),
+                      download_all<std::int32_t>(device, bindings.tensors[position + 1], 1).data()},
+                     0);
+}
+
 void set_target([[maybe_unused]] Descriptor& descriptor, [[maybe_unused]] TargetUser user,
                 [[maybe_unused]] const CudnnContext& context) {
 #if CUDNN_VERSION >= 90800
@@ -191,6 +199,30 @@ std::vector<Candidate> engine_candidates(const CudnnContext& context, const Engi
   }
   for (std::int64_t engine = 0; engine < engine_count(graph); ++engine) add({engine, {}});
   return candidates;
+}
+
+std::unique_ptr<Runner> default_runner(const CudnnContext& context, const EngineGraph& graph) {
+  const auto first_choice = [&context, graph] {
+    for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+      for (const Configuration& configuration : heuristic_choices(context, graph.graph, mode)) {
+        try {
+          return configure(context, graph, configuration).build();
+        } catch (const Unsupported&) {
+          continue;
+        }
+      }
+    }
+    throw Unsupported("no engine runs the forward pass that it needs");
+  };
+  return make_runner(Calls{
+      [&context, first_choice, chosen = std::shared_ptr<Runner>()](Bindings bindings) mutable {
+        if (!chosen) chosen = first_choice();
+        const Memory workspace = context.device->allocate(chosen->workspace_bytes() + 1);
+        bindings.workspace = workspace.get();
+        chosen->prepare(bindings);
+        chosen->launch(bindings);
+        context.device->synchronize();
+      }});
 }
 
 std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph) {

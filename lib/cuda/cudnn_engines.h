@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 #include "cuda/cudnn_api.h"
+#include "ops/formula.h"
 
 namespace dnnbench::cuda {
 
@@ -19,6 +20,9 @@ struct CudnnContext {
   // Threads must not share a handle, but a plan runs on any handle of its device.
   cudnnHandle_t handle_of_this_thread() const;
 };
+
+// What Dropout::of() gives, for tensors on a device.
+Dropout download_dropout(Device& device, const Bindings& bindings, std::size_t position);
 
 // The alignment that tensors are declared with. Below it, cuDNN offers few engines.
 inline constexpr std::int64_t kCudnnAlignment = 16;
@@ -51,6 +55,10 @@ void set_target(Descriptor& descriptor, TargetUser user, const CudnnContext& con
 
 // The choices of heuristics A, FALLBACK and B, then each engine's default configuration.
 std::vector<Candidate> engine_candidates(const CudnnContext& context, const EngineGraph& graph);
+
+// Runs the first of the heuristics' choices that builds, which it finds at its first launch.
+// That throws Unsupported if there is none.
+std::unique_ptr<Runner> default_runner(const CudnnContext& context, const EngineGraph& graph);
 
 // Each engine with all of its knobs.
 std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph);

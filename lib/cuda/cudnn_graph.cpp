@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/calls.h"
 #include "cuda/cudnn_plan.h"
 #include "ops/conv.h"
 
@@ -105,6 +106,12 @@ Descriptor GraphBuilder::tensor(std::size_t position, const Layout& layout) {
   return describe(id, specs_[position].type, layout, false);
 }
 
+std::size_t GraphBuilder::own(TensorSpec spec) {
+  own_bytes_.push_back(spec.bytes());
+  specs_.push_back(std::move(spec));
+  return specs_.size() - 1;
+}
+
 Descriptor GraphBuilder::constant(double value, std::size_t rank) {
   wiring_.constants[next_id_] = value;
   return describe(next_id_++, wiring_.constant_type, Layout::row_major(Dims(rank, 1)), false);
@@ -172,9 +179,8 @@ void GraphBuilder::add_steps(const Product& op, Descriptor sums) {
       add_pointwise({PostKind::add}, scaled, constant(step.b, rank), y);
     } else if (step.kind == PostKind::bias) {
       if (alpha != 1 && !op.post.has(PostKind::add)) {
-        // As frameworks do, the output stands in for a side input of weight 0.
-        wiring_.positions[next_id_] = sum.output;
-        const Descriptor unread = describe(next_id_++, types_.output, layout, false);
+        // A side input of weight 0. The output cannot stand in for it, since it starts as NaN.
+        const Descriptor unread = tensor(own(specs_[sum.output]));
         const Descriptor scaled = fresh();
         add_pointwise({PostKind::add}, std::exchange(x, scaled), unread, scaled, {alpha, 0});
       }
@@ -192,7 +198,7 @@ void GraphBuilder::add_steps(const Product& op, Descriptor sums) {
   }
 }
 
-EngineGraph GraphBuilder::finish() {
+EngineGraph GraphBuilder::finish_as_prelude() {
   Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
   if (context_.handle != nullptr) graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, context_.handle);
   graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations_).finalize();
@@ -208,6 +214,24 @@ EngineGraph GraphBuilder::finish() {
           [approximates = has_functions_ && allows_short_functions(types_)](Candidate& candidate) {
             candidate.arithmetic.short_functions = approximates;
           }};
+}
+
+EngineGraph GraphBuilder::finish(std::optional<EngineGraph> prelude) {
+  EngineGraph graph = finish_as_prelude();
+  const auto complete = [&context = context_, bytes = own_bytes_,
+                         prelude = std::move(prelude)](std::unique_ptr<Runner> runner) {
+    if (context.device == nullptr) return runner;
+    // Its plan is built at the first use, on the thread that owns the handle.
+    return with_own_tensors(std::move(runner), *context.device, bytes,
+                            prelude ? default_runner(context, *prelude) : nullptr);
+  };
+  graph.build = [complete, build = graph.build](const auto&... given) {
+    return complete(build(given...));
+  };
+  graph.restore = [complete, restore = graph.restore](const auto&... given) {
+    return complete(restore(given...));
+  };
+  return graph;
 }
 
 }  // namespace dnnbench::cuda

@@ -14,6 +14,8 @@ class GraphBuilder {
   // The operator's tensor at this position, in its own layout or seen in another.
   Descriptor tensor(std::size_t position) { return tensor(position, specs_[position].layout); }
   Descriptor tensor(std::size_t position, const Layout& layout);
+  // Adds a zeroed tensor that the runner owns, and returns its position.
+  std::size_t own(TensorSpec spec);
   // These tensors arrive in the order of cudnnReorderFilterAndBias().
   void mark_reordered(std::vector<std::size_t> positions) { reordered_ = std::move(positions); }
 
@@ -25,14 +27,17 @@ class GraphBuilder {
   // Adds those steps.
   void add_steps(const Product& op, Descriptor sums);
 
-  EngineGraph finish();
+  // A `prelude` has the same own tensors. cuDNN's choice for it runs untimed, to fill them.
+  EngineGraph finish(std::optional<EngineGraph> prelude = std::nullopt);
+  EngineGraph finish_as_prelude();
 
   // Where a plan's tensors come from.
   struct Wiring {
     std::map<std::int64_t, std::size_t> positions;  // In Operator::tensors(), by unique id.
     std::map<std::int64_t, double> constants;       // Scalars on the device, by unique id.
     DataType constant_type = DataType::f32;
-    std::vector<std::size_t> cleared;  // Outputs that a launch only raises.
+    std::map<std::int64_t, double> values;  // Scalars on the host, likewise.
+    std::vector<std::size_t> cleared;       // Outputs that a launch only raises.
   };
 
  private:
@@ -51,6 +56,7 @@ class GraphBuilder {
   std::vector<TensorSpec> specs_;
   std::vector<Descriptor> operations_;
   std::vector<std::size_t> reordered_;
+  Dims own_bytes_;
   std::int64_t next_id_ = 100;
   bool has_functions_ = false;
   Wiring wiring_{.constant_type = widened(types_.input)};

@@ -1,5 +1,7 @@
 #include "cuda/cudnn_plan.h"
 
+#include "core/element.h"
+
 namespace dnnbench::cuda {
 namespace {
 
@@ -25,6 +27,11 @@ class PlanRunner final : public Runner {
       if (!constant) constant = device_scalar(*context_.device, wiring_.constant_type, value);
       ids.push_back(id);
       addresses.push_back(constant.get());
+    }
+    for (const auto& [id, value] : wiring_.values) {
+      store(wiring_.constant_type, &values_[id], 0, value);
+      ids.push_back(id);
+      addresses.push_back(&values_[id]);
     }
     pack_.emplace(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
         .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
@@ -57,6 +64,7 @@ class PlanRunner final : public Runner {
   Descriptor plan_;
   std::int64_t workspace_bytes_;
   std::map<std::int64_t, Memory> constants_;
+  std::map<std::int64_t, double> values_;  // As the constant type.
   std::optional<Descriptor> pack_;
 };
 

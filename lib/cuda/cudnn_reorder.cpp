@@ -7,42 +7,36 @@
 namespace dnnbench::cuda {
 namespace {
 
-class ReorderingRunner final : public Runner {
+class ReorderingRunner final : public ForwardingRunner {
  public:
   ReorderingRunner(const CudnnContext& context, const Conv& conv, std::unique_ptr<Runner> inner)
-      : context_(context), specs_(conv.tensors()), inner_(std::move(inner)) {
+      : ForwardingRunner(std::move(inner)), context_(context), specs_(conv.tensors()) {
     for (const PostStep& step : conv.post.steps) {
       if (step.kind == PostKind::bias) bias_position_ = step.tensor;
     }
   }
 
-  std::int64_t workspace_bytes() const override { return inner_->workspace_bytes(); }
-  void reset(const Bindings&) override { inner_->reset(reordered_); }
-  void launch(const Bindings&) override { inner_->launch(reordered_); }
-  std::string serialize() const override { return inner_->serialize(); }
-
   void prepare(const Bindings& bindings) override {
-    reordered_ = bindings;
+    Bindings reordered = bindings;
     const auto redirect = [&](std::size_t position, Memory& copy) {
       if (!copy) copy = context_.device->allocate(specs_[position].bytes());
-      return reordered_.tensors[position] = copy.get();
+      return reordered.tensors[position] = copy.get();
     };
     check(cudnnReorderFilterAndBias(context_.handle, filter_descriptor(specs_[kFilter]).get(),
                                     CUDNN_DEFAULT_REORDER, bindings.tensors[kFilter],
                                     redirect(kFilter, filter_), bias_position_ ? 1 : 0,
                                     bias_position_ ? bindings.tensors[*bias_position_] : nullptr,
                                     bias_position_ ? redirect(*bias_position_, bias_) : nullptr));
-    inner_->prepare(reordered_);
+    ForwardingRunner::prepare(reordered);
   }
 
  private:
   const CudnnContext& context_;
   std::vector<TensorSpec> specs_;
-  std::unique_ptr<Runner> inner_;
+
   std::optional<std::size_t> bias_position_;
   Memory filter_;
   Memory bias_;
-  Bindings reordered_;
 };
 
 }  // namespace

@@ -31,6 +31,10 @@ std::map<std::size_t, std::vector<double>> expected_values(const Operator& op, c
       throw InputError("the reference of {} does not fit in memory", op.to_string());
     const Layout& layout = specs[tensor].layout;
     outputs[tensor].resize(static_cast<std::size_t>(layout.elements()));
+    for (std::int64_t i = 0; expectation->unbounded > 0 && i < expectation->count; ++i) {
+      if (as<double>(expectation->magnitudes)[i] == kMustBeNan)
+        as<double>(expectation->values)[i] = NAN;
+    }
     reorder({expectation->values.get(), expectation->type, layout}, outputs[tensor].data(),
             DataType::f64, Layout::row_major(layout.shape));
   }
@@ -62,9 +66,10 @@ void require_unchanged(const fs::path& directory, const Operator& op, const Prob
   const std::vector<TensorSpec> specs = op.tensors();
   for (const auto& [tensor, values] : expected_values(op, probe, declared)) {
     const fs::path path = tensor_file(directory, probe, "expected", specs[tensor]);
-    const auto [least, most] = std::ranges::minmax(values);
-    const auto agree = [allowed = 1e-9 * std::max({-least, most, 1.0})](double left, double right) {
-      return std::abs(left - right) <= allowed;
+    double largest = 1;
+    for (const double value : values) largest = std::fmax(largest, std::abs(value));
+    const auto agree = [&](double left, double right) {
+      return std::abs(left - right) <= 1e-9 * largest || (std::isnan(left) && std::isnan(right));
     };
     if (!std::ranges::equal(read_npy(path, specs[tensor].layout.shape), values, agree)) {
       throw InputError(

@@ -76,7 +76,8 @@ Manifest read_manifest(const std::filesystem::path& directory) {
 Arithmetic declared_arithmetic(const Strings& words, const Precision& precision) {
   const Strings known{"tensor-cores",    "16-bit-accumulator", "16-bit-partial-sums",
                       "winograd2",       "winograd4",          "fft",
-                      "short-transform", "fast-accumulation",  "11-bit-functions"};
+                      "short-transform", "fast-accumulation",  "11-bit-functions",
+                      "narrow-range"};
   for (const std::string& word : words) {
     if (std::ranges::count(known, word) == 0)
       throw InputError("--arithmetic: unknown word {}; {}", quote(word), suggest(word, known));
@@ -85,6 +86,7 @@ Arithmetic declared_arithmetic(const Strings& words, const Precision& precision)
   Arithmetic arithmetic;
   arithmetic.fast_accumulation = has("fast-accumulation");
   arithmetic.short_functions = has("11-bit-functions");
+  arithmetic.narrow_range = has("narrow-range");
   arithmetic.own_dropout = true;
   arithmetic.tensor_cores = has("tensor-cores") || precision.tf32 || arithmetic.fast_accumulation;
   if (precision.tf32) arithmetic.operands = Operands::tf32;

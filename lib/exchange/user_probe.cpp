@@ -18,7 +18,11 @@ Probe read_user_probe(const Operator& op, const std::filesystem::path& directory
     const std::filesystem::path path = directory / (spec.name + ".npy");
     std::vector<double> given = read_npy(path, spec.layout.shape);
     for (double& value : given) {
+      if (spec.may_hold_nan && std::isnan(value)) continue;
       const double rounded = round_to(spec.type, value);
+      if (const auto [least, most] = spec.valid_range; value < least || value > most)
+        throw InputError("{}: it holds {}, but its values must be from {} to {}", path.string(),
+                         value, least, most);
       if (!std::isfinite(rounded) || !is_within(spec.type, value)) {
         throw InputError(
             "{}: element [{}] is {}, which is not finite in {}; no algorithm can be judged on such "

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/lengths.h"
+
 namespace dnnbench {
 namespace {
 
@@ -27,11 +29,7 @@ double Attention::scale() const {
 Attention::Lengths Attention::lengths(std::int64_t item) const {
   if (!listed.empty()) return listed[static_cast<std::size_t>(item)];
   if (!ragged) return {queries, keys};
-  // The first of several items is whole, as the longest of a padded batch is.
-  const auto drawn =
-      static_cast<std::int64_t>(derive_key(static_cast<std::uint64_t>(keys), item) >> 1);
-  const std::int64_t least = queries < keys ? queries : 1;
-  const std::int64_t length = item == 0 && batch > 1 ? keys : least + drawn % (keys - least + 1);
+  const std::int64_t length = ragged_length(item, batch, queries < keys ? queries : 1, keys);
   return {queries == keys ? length : queries, length};
 }
 
@@ -43,47 +41,36 @@ std::pair<std::vector<TensorSpec>, Attention::Slots> Attention::describe() const
   const bool backward = pass == AttentionPass::backward;
   const Layout by_query = layout(heads, queries);
   const Layout by_key = layout(kv_heads, keys);
-  std::vector<TensorSpec> specs;
+  TensorList list;
   Slots at;
-  const auto add = [&](TensorSpec spec) {
-    specs.push_back(std::move(spec));
-    return specs.size() - 1;
-  };
   // A backward runner makes the forward pass's o and statistics itself, untimed.
-  add({"q", Role::input, types.input, "bhqd", by_query, backward});
-  add({"k", Role::input, types.input, "bgkd", by_key, backward});
-  add({"v", Role::input, types.input, "bgkd", by_key, backward});
+  list.add({"q", Role::input, types.input, "bhqd", by_query, backward});
+  list.add({"k", Role::input, types.input, "bgkd", by_key, backward});
+  list.add({"v", Role::input, types.input, "bgkd", by_key, backward});
   if (backward) {
-    at.d_o = add({"do", Role::input, types.input, "bhqd", by_query});
-    at.dq = add({"dq", Role::output, types.input, "bhqd", by_query});
-    at.dk = add({"dk", Role::output, types.input, "bgkd", by_key});
-    at.dv = add({"dv", Role::output, types.input, "bgkd", by_key});
+    at.d_o = list.add({"do", Role::input, types.input, "bhqd", by_query});
+    at.dq = list.add({"dq", Role::output, types.input, "bhqd", by_query});
+    at.dk = list.add({"dk", Role::output, types.input, "bgkd", by_key});
+    at.dv = list.add({"dv", Role::output, types.input, "bgkd", by_key});
   } else {
-    at.o = add({"o", Role::output, types.input, "bhqd", by_query});
+    at.o = list.add({"o", Role::output, types.input, "bhqd", by_query});
   }
   if (pass == AttentionPass::train) {
-    at.stats = add({"stats", Role::output, widened(types.input), "bhqd",
-                    Layout::row_major({batch, heads, queries, 1})});
+    at.stats = list.add({"stats", Role::output, widened(types.input), "bhqd",
+                         Layout::row_major({batch, heads, queries, 1})});
   }
   if (has_bias) {
-    at.bias = add({"bias", Role::input, types.input, "bhqk",
-                   Layout::row_major({1, heads, queries, keys}), backward});
+    at.bias = list.add({"bias", Role::input, types.input, "bhqk",
+                        Layout::row_major({1, heads, queries, keys}), backward});
   }
   if (has_lengths()) {
-    const auto each = [&](std::int64_t Lengths::* which) {
-      std::vector<double> values;
-      for (std::int64_t item = 0; item < batch; ++item)
-        values.push_back(static_cast<double>(lengths(item).*which));
-      return values;
-    };
-    at.q_lengths = add(fixed_input("q_lengths", DataType::i32, "b", each(&Lengths::queries)));
-    at.k_lengths = add(fixed_input("k_lengths", DataType::i32, "b", each(&Lengths::keys)));
+    at.q_lengths = list.add(lengths_input(
+        "q_lengths", batch, [&](std::int64_t item) { return lengths(item).queries; }));
+    at.k_lengths = list.add(
+        lengths_input("k_lengths", batch, [&](std::int64_t item) { return lengths(item).keys; }));
   }
-  if (dropout > 0) {
-    at.dropout = add(fixed_input("dropout", DataType::f64, "i", {dropout}));
-    at.seed = add({"seed", Role::input, DataType::i32, "i", Layout::row_major({1}), true});
-  }
-  return {std::move(specs), at};
+  if (dropout > 0) at.dropout = list.dropout(dropout);
+  return {list.specs, at};
 }
 
 std::optional<std::size_t> Attention::dropout_rate() const {
@@ -111,7 +98,7 @@ std::vector<Scenario> Attention::scenarios() const {
                                       : deviation * std::sqrt(3 / size) / (gain * centre);
       spread(inputs[at.q], radius, centre);
       spread(inputs[at.k], radius, std::copysign(centre, sign * mean));
-      if (at.seed != kAbsent) spread(inputs[at.seed], 1 << 22, 1 << 22);
+      Dropout::draw_seed(inputs, at.dropout);
     };
   };
   // Equal weights round alike, so that one key among thousands shows even in 16 bits.
@@ -120,10 +107,16 @@ std::vector<Scenario> Attention::scenarios() const {
     spread(inputs[at.q], 0);
     if (at.bias != kAbsent) spread(inputs[at.bias], 0);
   };
-  return {{"flat", flat},
+  // Each result is then the share of its weights that survive, over the rate.
+  const auto ones = [=](Inputs& inputs) {
+    flat(inputs);
+    spread(inputs[at.d_o == kAbsent ? at.v : at.d_o], 0, 1);
+  };
+  return {{"mask-count", ones, false, true},
+          {"flat", flat},
           {"peaked", scores(5, 0)},
-          {"low-scores", scores(1, -kFarScore)},
-          {"high-scores", scores(1, kFarScore)},
+          {"low-scores", scores(1, -kFarScore), true},
+          {"high-scores", scores(1, kFarScore), true},
           {"real", scores(1, 0)}};
 }
 

@@ -14,15 +14,13 @@ enum class Causal : std::uint8_t { none, start, end };
 // o = dropout(softmax(scale q k^T + bias)) v, over the keys that each query sees.
 class Attention final : public Formula {
  public:
-  // Positions in tensors(). The first three are always q, k and v; kAbsent marks those that this
-  // problem lacks.
-  static constexpr std::size_t kAbsent = SIZE_MAX;
+  // Positions in tensors().
   struct Slots {
     std::size_t q = 0, k = 1, v = 2;
     std::size_t o = kAbsent, stats = kAbsent;
     std::size_t d_o = kAbsent, dq = kAbsent, dk = kAbsent, dv = kAbsent;
     std::size_t bias = kAbsent, q_lengths = kAbsent, k_lengths = kAbsent;
-    std::size_t dropout = kAbsent, seed = kAbsent;
+    std::size_t dropout = kAbsent;
   };
 
   struct Lengths {
@@ -53,6 +51,7 @@ class Attention final : public Formula {
   std::string spec() const override;
   std::vector<TensorSpec> tensors() const override { return describe().first; }
   double flops() const override;
+  bool is_memory_bound() const override { return false; }
   std::vector<Scenario> scenarios() const override;
   std::optional<std::size_t> dropout_rate() const override;
   std::vector<std::string> simplifications() const override;
@@ -67,10 +66,5 @@ class Attention final : public Formula {
  private:
   std::pair<std::vector<TensorSpec>, Slots> describe() const;
 };
-
-// The built-in dropout mask, by row-major index into [b, h, q, k].
-DNNBENCH_ELEMENT bool survives_dropout(std::uint64_t seed, std::int64_t index, double rate) {
-  return static_cast<std::int32_t>(random_bits(seed, index) >> 1) * 0x1p-31 >= rate;
-}
 
 }  // namespace dnnbench

@@ -3,33 +3,20 @@
 
 #include "ops/attention.h"
 #include "ops/fuzzing.h"
+#include "ops/lengths.h"
 
 namespace dnnbench {
 namespace {
 
-constexpr std::int64_t kLargestRaggedBatch = 1 << 20;
-
 // An entry is KEYS or QUERIES:KEYS. Where q equals k, KEYS alone stands for both.
 void set_lengths(Attention& attention, const std::string& text) {
-  if (attention.batch > kLargestRaggedBatch ||
-      std::max(attention.queries, attention.keys) > INT32_MAX)
-    throw InputError("lengths= allows a batch of up to {}, and sequences below 2^31",
-                     kLargestRaggedBatch);
+  require_listable(attention.batch, std::max(attention.queries, attention.keys));
   attention.ragged = text == "ragged";
-  if (attention.ragged) return;
-  const Strings entries = split(text, 'x');
-  if (std::ssize(entries) != attention.batch) {
-    throw InputError("{} has {}, but the batch is {}; give one per item, or lengths=ragged",
-                     quote("lengths=" + text), counted(std::ssize(entries), "value"),
-                     attention.batch);
-  }
-  for (const std::string& entry : entries) {
-    const std::size_t colon = entry.find(':');
-    const std::int64_t keys = parse_integer(entry.substr(colon + 1), "a length", 1, attention.keys);
-    std::int64_t queries = attention.queries == attention.keys ? keys : attention.queries;
-    if (colon != std::string::npos)
-      queries = parse_integer(entry.substr(0, colon), "a query length", 1, attention.queries);
-    attention.listed.push_back({queries, keys});
+  for (const auto& [before, last] : length_entries(text, attention.batch)) {
+    const std::int64_t keys = parse_integer(last, "a length", 1, attention.keys);
+    const std::int64_t implied = attention.queries == attention.keys ? keys : attention.queries;
+    attention.listed.push_back(
+        {before ? parse_integer(*before, "a query length", 1, attention.queries) : implied, keys});
   }
 }
 
@@ -40,7 +27,7 @@ std::string lengths_text(const Attention& attention) {
         queries == (attention.queries == attention.keys ? keys : attention.queries);
     entries.push_back(implied ? std::to_string(keys) : fmt::format("{}:{}", queries, keys));
   }
-  return attention.ragged ? "ragged" : join(entries, "x");
+  return lengths_attribute(attention.ragged, entries);
 }
 
 bool is_attention_layout(std::string_view word) { return word == "bhsd" || word == "bshd"; }
@@ -62,6 +49,7 @@ OperatorPtr Attention::parse(Fields& fields) {
   op.keys = fields.size('k').value_or(op.queries);
   op.head_size = fields.required_size('d', "head size");
   op.types = fields.float_precision();
+  fields.accumulator(op.types);
   op.pass = static_cast<AttentionPass>(fields.pass(passes()));
   const std::string layout = fields.layout(is_attention_layout, {"bhsd", "bshd"});
   const bool from_start = fields.flag("causal");
@@ -69,7 +57,7 @@ OperatorPtr Attention::parse(Fields& fields) {
   op.has_bias = fields.flag("bias");
   const auto scale = fields.value("scale");
   const auto lengths = fields.value("lengths");
-  op.dropout = fields.real("dropout", 0);
+  op.dropout = fields.real("dropout", 0, 0, 0.99);
   fields.finish();
 
   if (!is_attention_layout(layout)) throw Inapplicable("attention's layouts are bhsd and bshd");
@@ -79,8 +67,6 @@ OperatorPtr Attention::parse(Fields& fields) {
     throw InputError("h={} heads do not split into g={} equal groups; g must divide h", op.heads,
                      op.kv_heads);
   }
-  if (op.dropout < 0 || op.dropout >= 1)
-    throw InputError("dropout={} must be at least 0 and below 1", op.dropout);
   op.heads_inner = layout == "bshd";
   if (from_start || from_end) op.causal = from_start ? Causal::start : Causal::end;
   if (scale) {
@@ -104,7 +90,7 @@ std::string Attention::spec() const {
   if (causal != Causal::none) text += causal == Causal::start ? ",causal" : ",causal-end";
   if (has_bias) text += ",bias";
   if (given_scale) text += fmt::format(",scale={}", *given_scale);
-  if (has_lengths()) text += ",lengths=" + lengths_text(*this);
+  text += lengths_text(*this);
   if (dropout > 0) text += fmt::format(",dropout={}", dropout);
   return text;
 }
@@ -132,7 +118,7 @@ std::string Attention::random_spec(std::uint64_t seed) {
     entries.push_back(std::to_string(dice.edge_size(queries)));
     entries.back() += fmt::format(":{}", dice.edge_size(keys));
   }
-  return text + ",lengths=" + (dice.chance(50) ? "ragged" : join(entries, "x"));
+  return text + lengths_attribute(dice.chance(50), entries);
 }
 
 std::vector<std::string> Attention::simplifications() const {
@@ -144,12 +130,7 @@ std::vector<std::string> Attention::simplifications() const {
   shrinker.reset(&Attention::given_scale);
   shrinker.reset(&Attention::heads_inner);
   shrinker.reset(&Attention::pass);
-  shrinker.reset(&Attention::ragged);
-  shrinker.reset(&Attention::listed);
-  shrinker.shrink(batch, 1, [](Attention& other, std::int64_t less) {
-    other.batch = less;
-    if (!other.listed.empty()) other.listed.erase(other.listed.begin(), other.listed.end() - less);
-  });
+  shrinker.shrink_ragged_batch();
   for (const auto size : {&Attention::kv_heads, &Attention::heads, &Attention::queries,
                           &Attention::keys, &Attention::head_size})
     shrinker.shrink(size);

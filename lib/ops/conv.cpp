@@ -38,16 +38,6 @@ ConvTensor Conv::computed() const {
   return (pass == ConvPass::forward) == transposed ? kImage : kFeature;
 }
 
-std::int64_t Conv::total(std::int64_t ConvAxis::* size) const {
-  return axes[0].*size * axes[1].*size * axes[2].*size;
-}
-
-Dims Conv::each(std::int64_t ConvAxis::* size) const {
-  Dims sizes;
-  for (std::size_t axis = 3 - rank; axis < 3; ++axis) sizes.push_back(axes[axis].*size);
-  return sizes;
-}
-
 std::int64_t Conv::output_pad(const ConvAxis& axis) {
   return (axis.image + axis.pad_begin + axis.pad_end - axis.window()) % axis.stride;
 }

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "ops/axis_order.h"
-#include "ops/fields.h"
 #include "ops/product.h"
+#include "ops/window.h"
 
 namespace dnnbench {
 
@@ -17,26 +17,12 @@ enum class ConvPass : std::uint8_t { forward, backward_data, backward_filter };
 // These are their positions in tensors().
 enum ConvTensor : std::uint8_t { kImage, kFilter, kFeature };
 
-struct ConvAxis {
-  std::int64_t image = 1;
-  std::int64_t feature = 1;
-  std::int64_t taps = 1;
-  std::int64_t stride = 1;
-  std::int64_t dilation = 1;
-  std::int64_t pad_begin = 0;
-  std::int64_t pad_end = 0;
-
-  std::int64_t window() const { return (taps - 1) * dilation + 1; }
-};
-
-class Conv final : public Product {
+class Conv final : public Product, public Window {
  public:
   std::int64_t batch = 1;
   std::int64_t groups = 1;
   std::int64_t image_channels = 1;  // Both counts are totals over the groups.
   std::int64_t feature_channels = 1;
-  std::size_t rank = 2;
-  std::array<ConvAxis, 3> axes;  // Depth, height, width; those above the rank are trivial.
   ConvPass pass = ConvPass::forward;
   bool transposed = false;  // The user's x is the feature map, and y the image.
   bool flip = false;
@@ -65,10 +51,6 @@ class Conv final : public Product {
   }
   std::int64_t image_channels_per_group() const { return image_channels / groups; }
   std::int64_t feature_channels_per_group() const { return feature_channels / groups; }
-  // The product of a size over the spatial axes, such as total(&ConvAxis::taps).
-  std::int64_t total(std::int64_t ConvAxis::* size) const;
-  // A size for each axis within the rank.
-  Dims each(std::int64_t ConvAxis::* size) const;
   // For a transposed convolution: image cells past the last window.
   static std::int64_t output_pad(const ConvAxis& axis);
   // Where the filter stores the tap that is applied `tap` cells into the window.

@@ -4,6 +4,7 @@
 
 #include "ops/conv.h"
 #include "ops/fuzzing.h"
+#include "ops/spatial.h"
 
 namespace dnnbench {
 namespace {
@@ -18,11 +19,7 @@ std::string random_padding(Dice& dice, std::int64_t taps) {
 
 std::string random_storage(Dice& dice, std::size_t rank) {
   std::string text = random_product_attributes(dice);
-  if (dice.chance(10)) {
-    text += "," + dice.shuffled(axis_letters("nc", rank));
-  } else {
-    text += dice.chance(10) ? dice.pick({",nchw4", ",nchw32"}) : dice.pick({",nchw", ",nhwc"});
-  }
+  text += random_layout(dice, rank);
   if (dice.chance(12)) text += ",filter=" + dice.shuffled(axis_letters("oi", rank));
   return text;
 }
@@ -97,15 +94,7 @@ std::vector<std::string> Conv::simplifications() const {
     shrinker.shrink(this->*channels / groups, 1,
                     [&](Conv& other, std::int64_t less) { other.*channels = less * groups; });
   }
-  const auto input = transposed ? &ConvAxis::feature : &ConvAxis::image;
-  for (std::size_t axis = 3 - rank; axis < 3; ++axis) {
-    for (const auto size : {&ConvAxis::taps, &ConvAxis::dilation, &ConvAxis::pad_begin,
-                            &ConvAxis::pad_end, input, &ConvAxis::stride}) {
-      const bool padding = size == &ConvAxis::pad_begin || size == &ConvAxis::pad_end;
-      shrinker.shrink(axes[axis].*size, padding ? 0 : 1,
-                      [&](Conv& other, std::int64_t less) { other.axes[axis].*size = less; });
-    }
-  }
+  shrinker.shrink_window(transposed ? &ConvAxis::feature : &ConvAxis::image);
   return shrinker.take();
 }
 

@@ -171,18 +171,38 @@ Precision Fields::precision() {
   Precision result = input_precision(1);
   if (const auto out = value("out"))
     result.output = one_of(output_types(result.input), "out", *out, result.input);
+  accumulator(result);
+  return result;
+}
+
+void Fields::accumulator(Precision& result) {
   const auto acc = value("acc");
   result.fast = acc == "fast";
   if (result.fast && !is_fp8(result.input))
     throw InputError("acc=fast needs f8e4m3 or f8e5m2 inputs");
   if (acc && !result.fast)
     result.accumulator = one_of(accumulator_types(result.input), "acc", *acc, result.input);
+}
+
+Precision Fields::conversion_precision() {
+  Precision result = input_precision(1);
+  if (const auto out = value("out")) result.output = storage_type(*out);
+  result.accumulator = widened(result.input);
   return result;
 }
 
-double Fields::real(const std::string& key, double otherwise) {
+double Fields::real(const std::string& key, double otherwise, double least, double most) {
   const std::optional<std::string> text = value(key);
-  return text ? parse_real(*text, key) : otherwise;
+  const double given = text ? parse_real(*text, key) : otherwise;
+  if (given < least || given > most)
+    throw InputError("{}={} must be from {} to {}", key, given, least, most);
+  return given;
+}
+
+std::int64_t Fields::integer(const std::string& key, std::int64_t otherwise, std::int64_t least,
+                             std::int64_t most) {
+  const std::optional<std::string> text = value(key);
+  return text ? parse_integer(*text, key, least, most) : otherwise;
 }
 
 std::size_t Fields::pass(const Strings& passes) {

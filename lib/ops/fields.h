@@ -40,11 +40,17 @@ class Fields {
   std::int64_t batch(char letter);
   std::optional<std::string> value(const std::string& key);
   bool flag(const std::string& word);
-  double real(const std::string& key, double otherwise);
+  double real(const std::string& key, double otherwise, double least, double most);
+  std::int64_t integer(const std::string& key, std::int64_t otherwise, std::int64_t least,
+                       std::int64_t most);
   // Any type, with out= and acc=.
   Precision precision();
   // One type of 16 bits or more for every tensor.
   Precision float_precision();
+  // Takes acc=.
+  void accumulator(Precision& precision);
+  // Any type, with any other as out=.
+  Precision conversion_precision();
   // The position in `passes` of the one named; 0 by default.
   std::size_t pass(const Strings& passes);
   // The word for which `is_layout` holds, or the first of the `usual` ones.

@@ -6,6 +6,7 @@
 #include "core/dice.h"
 #include "core/text.h"
 #include "ops/product.h"
+#include "ops/window.h"
 
 namespace dnnbench {
 
@@ -33,7 +34,14 @@ class Shrinker {
 
   template <class T>
   void reset(T Op::* field) {
-    change([&](Op& other) { other.*field = {}; });
+    change([&](Op& other) { other.*field = Op().*field; });
+  }
+
+  // For a member that knows its own simpler forms.
+  template <class T>
+  void simplify(T Op::* field) {
+    for (const T& simpler : (op_.*field).simplifications())
+      change([&](Op& other) { other.*field = simpler; });
   }
 
   void shrink(std::int64_t value, std::int64_t least,
@@ -44,6 +52,28 @@ class Shrinker {
 
   void shrink(std::int64_t Op::* size) {
     shrink(op_.*size, 1, [&](Op& other, std::int64_t less) { other.*size = less; });
+  }
+
+  // `input` is the size that the spec spells.
+  void shrink_window(std::int64_t ConvAxis::* input) {
+    for (std::size_t axis = 3 - op_.rank; axis < 3; ++axis) {
+      for (const auto size : {&ConvAxis::taps, &ConvAxis::dilation, &ConvAxis::pad_begin,
+                              &ConvAxis::pad_end, input, &ConvAxis::stride}) {
+        const bool padding = size == &ConvAxis::pad_begin || size == &ConvAxis::pad_end;
+        shrink(op_.axes[axis].*size, padding ? 0 : 1,
+               [&](Op& other, std::int64_t less) { other.axes[axis].*size = less; });
+      }
+    }
+  }
+
+  void shrink_ragged_batch() {
+    reset(&Op::ragged);
+    reset(&Op::listed);
+    shrink(op_.batch, 1, [](Op& other, std::int64_t less) {
+      other.batch = less;
+      if (!other.listed.empty())
+        other.listed.erase(other.listed.begin(), other.listed.end() - less);
+    });
   }
 
   void simplify_arithmetic() {

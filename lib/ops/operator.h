@@ -22,6 +22,8 @@ class Operator {
   virtual std::string spec() const = 0;
   virtual std::vector<TensorSpec> tensors() const = 0;
   virtual double flops() const = 0;
+  // True if its speed is better told in bytes than in operations.
+  virtual bool is_memory_bound() const { return false; }
   // Specs one step simpler than this one, boldest first. Some may be invalid.
   virtual std::vector<std::string> simplifications() const = 0;
 

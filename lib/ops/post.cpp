@@ -84,6 +84,12 @@ std::string without_exponent_signs(std::string text) {
 
 }  // namespace
 
+double PostStep::reach() const {
+  if (kind == PostKind::swish && a != 0) return 2 / std::abs(a);
+  if (is_transcendental()) return kind == PostKind::sigmoid ? 2 : 1.2;
+  return is_clamp() && kind != PostKind::relu ? std::max(-a, b) / 1.5 : 0;
+}
+
 const std::string& PostStep::name() const {
   return spellings()[static_cast<std::size_t>(kind)].names.front();
 }

@@ -41,6 +41,8 @@ struct PostStep {
   bool is_activation() const { return kind >= PostKind::relu; }
   bool is_clamp() const { return kind >= PostKind::relu && kind <= PostKind::band_pass; }
   bool is_transcendental() const { return kind >= PostKind::elu; }
+  // The size of input at which it shows its shape; 0 if it looks the same at every size.
+  double reach() const;
   const std::string& name() const;
   std::string to_string() const;
 };

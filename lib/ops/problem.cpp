@@ -4,9 +4,7 @@
 #include <cctype>
 
 #include "core/fill.h"
-#include "ops/attention.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
+#include "ops/all.h"
 
 namespace dnnbench {
 
@@ -17,6 +15,13 @@ Family family_of(std::string example) {
   return {std::string(Op().family()), std::move(example), Op::parse, Op::passes, Op::random_spec};
 }
 
+template <NormKind Kind>
+Family norm_family(std::string name, std::string example) {
+  return {std::move(name), std::move(example),
+          [](Fields& fields) { return Norm::parse(fields, Kind); }, Norm::passes,
+          [](std::uint64_t seed) { return Norm::random_spec(seed, Kind); }};
+}
+
 }  // namespace
 
 const std::vector<Family>& families() {
@@ -24,6 +29,16 @@ const std::vector<Family>& families() {
       family_of<Conv>("n32c64h56w56k64r3s3p1,f16,nhwc"),
       family_of<Matmul>("m512n1024k768,bf16,tb,post=bias+gelu"),
       family_of<Attention>("b2h8q512d64,bf16,causal"),
+      norm_family<NormKind::batch>("batchnorm", "n32c64h56,nhwc,post=add+relu"),
+      norm_family<NormKind::layer>("layernorm", "n4096c768,bwd"),
+      norm_family<NormKind::rms>("rmsnorm", "n2048c4096,bf16,no-bias"),
+      family_of<Pool>("n32c64h112r3p1u2,max"),
+      family_of<Lrn>("n32c96h55,size=5"),
+      family_of<Softmax>("n512c32000,log"),
+      family_of<Activation>("n32c64h56,post=gelu"),
+      family_of<Rnn>("t32n16i256h256l3,lstm,bidir,train"),
+      family_of<Ctc>("t128n8c27l32,lengths=ragged"),
+      family_of<Conversion>("n32c64h56,to=nhwc,out=f16"),
   };
   return all;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ops/attention.h"
-#include "ref/reference.h"
+#include "ref/formulas.h"
 
 namespace dnnbench {
 
@@ -12,14 +11,11 @@ struct AttentionRow {
   std::vector<double> dq;  // In the backward pass.
 };
 
-// The query must see a key. With `rate` 0, nothing is dropped.
-AttentionRow plain_row(const Attention& op, const Inputs& inputs, double rate, std::int64_t item,
-                       std::int64_t head, std::int64_t query);
+// The query must see a key.
+AttentionRow plain_row(const Attention& op, const Inputs& inputs, const Dropout& dropout,
+                       std::int64_t item, std::int64_t head, std::int64_t query);
 
 // It sees the keys below this index.
 std::int64_t visible_keys(const Attention& op, std::int64_t item, std::int64_t query);
-
-BoundedTensors bounded_outputs(const Attention& op, const Inputs& inputs,
-                               const Roundoffs& roundoffs, double share);
 
 }  // namespace dnnbench

@@ -1,9 +1,10 @@
 // Attention on BLAS, a block of queries at a time, so that memory grows linearly with the sequence.
-// Beside each product goes one of squares, which gives the variance of its error; docs/checking.md
+// Beside each product goes one of squares, which gives the variance of its error; docs/bounds.md
 // derives the terms.
 #include <algorithm>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "core/blas.h"
 #include "core/parallel.h"
@@ -22,16 +23,26 @@ using Reals = std::vector<double>;
 struct Operand {
   Memory values;
   Memory squares;
+  Memory sizes;  // Only for a user's data.
 
   Operand() = default;
-  Operand(const Values& source, const Dims& shape)
-      : values(dense_copy(source, shape)), squares(allocate_scratch(volume(shape) * 8)) {
-    parallel_ranges(volume(shape), 1 << 16, [&](std::int64_t begin, std::int64_t end) {
-      std::transform(as<double>(values) + begin, as<double>(values) + end,
-                     as<double>(squares) + begin, [](double x) { return x * x; });
-    });
+  Operand(const Assignment& task, std::size_t tensor) : values(task.input(tensor)) {
+    const std::int64_t count = task.specs[tensor].layout.elements();
+    const auto derive = [&](auto function) {
+      Memory derived = allocate_scratch(count * size_of(DataType::f64));
+      parallel_ranges(count, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
+        std::transform(as<double>(values) + begin, as<double>(values) + end,
+                       as<double>(derived) + begin, function);
+      });
+      return derived;
+    };
+    squares = derive([](double x) { return x * x; });
+    if (task.errors.alike) sizes = derive([](double x) { return std::abs(x); });
   }
 };
+
+// Equal terms round alike, so for a user's data the slack also holds 3 deviations of every term.
+constexpr double kAlikeShare = 3 / kSigmas;
 
 // What all blocks share.
 struct Job {
@@ -40,21 +51,29 @@ struct Job {
   Roundoffs errors;
   Attention::Slots at = op.slots();
   bool backward = op.pass == AttentionPass::backward;
-  double rate = 0;        // Of the mask that is reproduced.
+  Dropout dropout;        // The mask that is reproduced.
   double mask_noise = 0;  // Of one that is not: 12 times this is Hoeffding's bound.
-  std::uint64_t seed = 0;
+
   Operand q, k, v, d_o;
   BoundedTensors outputs;
 
   // The relative deviation of a factor that is stored short. Its errors are bounded, so that 7
   // true deviations, which are 4 roundoffs, are as safe as 12 of a sum's.
   double rounding() const { return errors.stored / 3 + 1.5 * errors.operands; }
+  // The same for a sum over this many keys or queries that is stored short after each 32.
+  double partial(std::int64_t terms) const {
+    return errors.partial_sums / 3 * std::sqrt(static_cast<double>(ceil_div(terms, 32)));
+  }
+  std::int64_t rows_per_key() const { return round_up(op.queries, 32) * (op.heads / op.kv_heads); }
   double underflow() const { return errors.stored / 3 * errors.smallest_stored; }
 };
 
 // The gradients of one key-value head, and their variances, as far as one task has summed them.
 struct KeyGradients {
-  Reals dk, dk_variance, dv, dv_variance;
+  struct Sums {
+    Reals values, variances, deviations;
+  };
+  Sums dk, dv;
 };
 
 // One task's way through blocks of queries against one key-value head.
@@ -68,7 +87,8 @@ class Blocks {
         key_offset_(unit * op_.keys * size_),
         key_peaks_(peaks(job.k)),
         value_peaks_(peaks(job.v)) {
-    for (Reals* sums : {&sums_.dk, &sums_.dk_variance, &sums_.dv, &sums_.dv_variance})
+    for (Reals* sums : {&sums_.dk.values, &sums_.dk.variances, &sums_.dk.deviations,
+                        &sums_.dv.values, &sums_.dv.variances, &sums_.dv.deviations})
       sums->resize(job.backward ? static_cast<std::size_t>(op_.keys * size_) : 0);
   }
 
@@ -129,6 +149,28 @@ class Blocks {
                  sums.data(), size_, true);
   }
 
+  Reals deviations() const {
+    Reals roots = variance_;
+    for (double& root : roots) root = std::sqrt(root);
+    return roots;
+  }
+
+  // The deviation of each element of variance_'s grid times the keys.
+  void deviation_by_query(const Operand& by_key, double* result) const {
+    times_keys(variance_, by_key.squares, result);
+    Reals alike(static_cast<std::size_t>(rows_ * size_));
+    if (by_key.sizes) times_keys(deviations(), by_key.sizes, alike.data());
+    std::ranges::transform(
+        alike, std::span(result, alike.size()), result,
+        [](double sum, double variance) { return std::sqrt(variance) + kAlikeShare * sum; });
+  }
+
+  void add_by_key(const Reals& grid, const Operand& by_query, KeyGradients::Sums& sums) const {
+    add_times_rows(grid, by_query.values, sums.values);
+    add_times_rows(variance_, by_query.squares, sums.variances);
+    if (by_query.sizes) add_times_rows(deviations(), by_query.sizes, sums.deviations);
+  }
+
   // Turns row i of dot products into probabilities, each with its relative deviation.
   Row softmax(std::int64_t i) {
     const Roundoffs& errors = job_.errors;
@@ -183,7 +225,7 @@ class Blocks {
     double* __restrict const kept = kept_.data() + i * columns_;
     double* __restrict const variance = variance_.data() + i * columns_;
     std::copy_n(p, columns_, kept);
-    if (job_.rate > 0) drop(i, kept);
+    if (job_.dropout.rate > 0) drop(i, kept);
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (std::int64_t j = 0; j < columns_; ++j) {
@@ -197,10 +239,8 @@ class Blocks {
 
   void drop(std::int64_t i, double* __restrict row) const {
     const std::int64_t first = (first_row_ + i) * op_.keys;
-    const double rate = job_.rate;
-    const std::uint64_t seed = job_.seed;
-    for (std::int64_t j = 0, end = columns_; j < end; ++j)
-      row[j] *= survives_dropout(seed, first + j, rate) ? 1 / (1 - rate) : 0;
+    const Dropout dropout = job_.dropout;
+    for (std::int64_t j = 0, end = columns_; j < end; ++j) row[j] *= dropout.factor(first + j);
   }
 
   void forward() {
@@ -210,16 +250,18 @@ class Blocks {
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < rows_; ++i) {
         Row& row = state_[static_cast<std::size_t>(i)] = softmax(i);
-        const double rounding = flat_ ? 1.5 * errors.operands : job_.rounding();
-        row.common += errors.sum(row.seen) + weigh(i, errors.sum(row.seen) + rounding,
-                                                   flat_ ? 0 : job_.underflow() / (1 - job_.rate));
+        const double rounding =
+            (flat_ ? 1.5 * errors.operands : job_.rounding()) + job_.partial(row.seen);
+        row.common += errors.sum(row.seen) + job_.partial(row.seen) +
+                      weigh(i, errors.sum(row.seen) + rounding,
+                            flat_ ? 0 : job_.underflow() / (1 - job_.dropout.rate));
       }
     });
     times_keys(kept_, job_.v.values, o_.data());
-    times_keys(variance_, job_.v.squares, o_slack_.data());
+    deviation_by_query(job_.v, o_slack_.data());
     for (std::size_t at = 0; at < o_.size(); ++at) {
       const Row& row = state_[at / static_cast<std::size_t>(size_)];
-      o_slack_[at] = kSigmas * (std::sqrt(o_slack_[at]) + row.common * std::abs(o_[at]));
+      o_slack_[at] = kSigmas * (o_slack_[at] + row.common * std::abs(o_[at]));
     }
     if (job_.backward) return;
     std::ranges::copy(o_, of_rows(job_.outputs[job_.at.o].values));
@@ -246,14 +288,14 @@ class Blocks {
           d_o[c] * (o_slack_[at] / kSigmas + job_.rounding() * std::abs(o_[at]) + job_.underflow()),
           2);
     }
-    const double base = dot_deviation(job_.d_o, value_peaks_, i) / (1 - job_.rate);
+    const double base = dot_deviation(job_.d_o, value_peaks_, i) / (1 - job_.dropout.rate);
     row.along_o_deviation = std::sqrt(along_o_variance) + row.common * std::abs(along_o) +
                             job_.errors.sum(size_) * std::abs(along_o);
     const double* __restrict const p = p_.data() + i * columns_;
     const double* __restrict const deviation = deviation_.data() + i * columns_;
     double* __restrict const ds = ds_.data() + i * columns_;
     double* __restrict const variance = variance_.data() + i * columns_;
-    if (job_.rate > 0) drop(i, ds);
+    if (job_.dropout.rate > 0) drop(i, ds);
     const double per_dot = job_.errors.sum(size_) + job_.mask_noise;
     const double floor = job_.underflow() / std::min(std::abs(op_.scale()), 1.0);
     const double shared = base + row.along_o_deviation;
@@ -268,17 +310,16 @@ class Blocks {
   }
 
   void backward() {
-    const double summing =
-        job_.errors.sum(std::max(op_.keys, op_.queries * (op_.heads / op_.kv_heads)));
+    const std::int64_t terms = std::max(op_.keys, job_.rows_per_key());
+    const double summing = job_.errors.sum(terms) + job_.partial(terms);
     const auto relative = [&](std::int64_t i) {
       return state_[static_cast<std::size_t>(i)].stats_deviation + summing + job_.rounding();
     };
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < rows_; ++i)
-        weigh(i, relative(i), job_.underflow() / (1 - job_.rate));
+        weigh(i, relative(i), job_.underflow() / (1 - job_.dropout.rate));
     });
-    add_times_rows(kept_, job_.d_o.values, sums_.dv);
-    add_times_rows(variance_, job_.d_o.squares, sums_.dv_variance);
+    add_by_key(kept_, job_.d_o, sums_.dv);
 
     gemm<double>(rows_, columns_, size_, {of_rows(job_.d_o.values), size_},
                  of_keys(job_.v.values, true), ds_.data(), columns_);
@@ -286,18 +327,17 @@ class Blocks {
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < rows_; ++i) score_gradient(i, relative(i) + job_.rounding() / 2);
     });
-    add_times_rows(ds_, job_.q.values, sums_.dk);
-    add_times_rows(variance_, job_.q.squares, sums_.dk_variance);
+    add_by_key(ds_, job_.q, sums_.dk);
 
     double* const dq = of_rows(job_.outputs[job_.at.dq].values);
     double* const slack = of_rows(job_.outputs[job_.at.dq].slack);
     times_keys(ds_, job_.k.values, dq);
-    times_keys(variance_, job_.k.squares, slack);
+    deviation_by_query(job_.k, slack);
     times_keys(p_, job_.k.values, mean_key_.data());
     for (std::int64_t at = 0; at < rows_ * size_; ++at) {
       const Row& row = state_[static_cast<std::size_t>(at / size_)];
       slack[at] = kSigmas * std::abs(op_.scale()) *
-                  (std::sqrt(slack[at]) + row.along_o_deviation * std::abs(mean_key_.begin()[at]) +
+                  (slack[at] + row.along_o_deviation * std::abs(mean_key_.begin()[at]) +
                    (row.stats_deviation + row.common) * std::abs(dq[at]));
       dq[at] *= op_.scale();
     }
@@ -325,25 +365,46 @@ class Blocks {
 
 void store_key_gradients(Job& job, std::int64_t unit, std::span<const KeyGradients> parts) {
   const Attention& op = job.op;
-  const double common =
-      job.errors.stored + kSigmas * job.errors.sum(op.queries * (op.heads / op.kv_heads));
-  const auto store = [&](std::size_t tensor, Reals KeyGradients::* sums,
-                         Reals KeyGradients::* variances, double scale) {
-    const std::int64_t first = unit * op.keys * op.head_size;
+  const double partial = kSigmas * job.partial(job.rows_per_key());
+  const double common = job.errors.stored + kSigmas * job.errors.sum(job.rows_per_key()) + partial;
+  const auto store = [&](std::size_t tensor, KeyGradients::Sums KeyGradients::* sums,
+                         double scale) {
     for (std::int64_t i = 0; i < op.lengths(unit / op.kv_heads).keys * op.head_size; ++i) {
       double sum = 0;
       double variance = 0;
+      double alike = 0;
       for (const KeyGradients& part : parts) {
-        sum += (part.*sums).begin()[i];
-        variance += (part.*variances).begin()[i];
+        sum += (part.*sums).values.begin()[i];
+        variance += (part.*sums).variances.begin()[i];
+        alike += (part.*sums).deviations.begin()[i];
       }
-      as<double>(job.outputs[tensor].values)[first + i] = scale * sum;
-      as<double>(job.outputs[tensor].slack)[first + i] =
-          std::abs(scale) * (kSigmas * std::sqrt(variance) + common * std::abs(sum));
+      const double slack =
+          kSigmas * (std::sqrt(variance) + kAlikeShare * alike) + common * std::abs(sum);
+      job.outputs[tensor].set(unit * op.keys * op.head_size + i, scale * sum,
+                              std::abs(scale) * slack + partial * job.errors.smallest_stored);
     }
   };
-  store(job.at.dk, &KeyGradients::dk, &KeyGradients::dk_variance, op.scale());
-  store(job.at.dv, &KeyGradients::dv, &KeyGradients::dv_variance, 1);
+  store(job.at.dk, &KeyGradients::dk, op.scale());
+  store(job.at.dv, &KeyGradients::dv, 1);
+}
+
+// A row of an output shares one draw of the mask, whose deviation is at most 1.5 of mask_noise.
+// Kernels round the rate to as few as 8 bits.
+void describe_mask_noise(Job& job, double rate) {
+  const Attention& op = job.op;
+  for (BoundedTensor& output : job.outputs)
+    output.noise = {0x1p-7 / (1 - rate), 7 * 1.5 * std::sqrt(static_cast<double>(op.head_size))};
+  double rows = 0;
+  for (std::int64_t item = 0; item < op.batch; ++item)
+    rows += static_cast<double>(std::min(op.lengths(item).queries, op.lengths(item).keys) *
+                                op.kv_heads);
+  const double variance = rate * (1 - rate);
+  // Rows that no query or key reaches have no noise.
+  const double reached =
+      rows / static_cast<double>(op.batch * op.kv_heads * std::max(op.queries, op.keys));
+  if (rows * variance >= 4)
+    job.outputs[job.backward ? job.at.dv : job.at.o].noise.least_rms =
+        0.2 * std::sqrt(variance * reached);
 }
 
 // Libraries do not say what they leave past the end of a sequence.
@@ -364,7 +425,8 @@ void excuse_padding(Job& job, const std::vector<TensorSpec>& specs) {
 void spot_check(const Job& job) {
   const Attention& op = job.op;
   const std::int64_t query = op.lengths(op.batch - 1).queries - 1;
-  const AttentionRow plain = plain_row(op, job.inputs, job.rate, op.batch - 1, op.heads - 1, query);
+  const AttentionRow plain =
+      plain_row(op, job.inputs, job.dropout, op.batch - 1, op.heads - 1, query);
   const BoundedTensor& fast = job.outputs[job.backward ? job.at.dq : job.at.o];
   std::int64_t at = ((op.batch * op.heads - 1) * op.queries + query) * op.head_size;
   for (const double value : job.backward ? plain.dq : plain.o) {
@@ -410,25 +472,20 @@ void run_units(Job& job, double share) {
 
 }  // namespace
 
-BoundedTensors bounded_outputs(const Attention& op, const Inputs& inputs,
-                               const Roundoffs& roundoffs, double share) {
-  const std::vector<TensorSpec> specs = op.tensors();
-  Job job{op, inputs, roundoffs};
-  const auto operand = [&](std::size_t tensor) {
-    return Operand(inputs[tensor], specs[tensor].layout.shape);
-  };
-  job.q = operand(job.at.q);
-  job.k = operand(job.at.k);
-  job.v = operand(job.at.v);
-  if (job.backward) job.d_o = operand(job.at.d_o);
-  if (const double rate = op.dropout > 0 ? inputs[job.at.dropout].at(0) : 0; rate > 0) {
-    job.seed = static_cast<std::uint64_t>(static_cast<std::int64_t>(inputs[job.at.seed].at(0)));
-    (roundoffs.own_dropout ? job.mask_noise : job.rate) =
-        roundoffs.own_dropout ? 1 / (3 * (1 - rate)) : rate;
+BoundedTensors bounded_outputs(const Attention& op, const Assignment& task) {
+  Job job{op, task.inputs, task.errors};
+  job.q = {task, job.at.q};
+  job.k = {task, job.at.k};
+  job.v = {task, job.at.v};
+  if (job.backward) job.d_o = {task, job.at.d_o};
+  job.dropout = Dropout::of(task.inputs, job.at.dropout);
+  job.outputs = task.outputs(kAnyFinite);
+  if (task.errors.own_dropout) {
+    describe_mask_noise(job, job.dropout.rate);
+    job.mask_noise = 1 / (3 * (1 - std::exchange(job.dropout.rate, 0)));
   }
-  job.outputs = blank_outputs(specs, kAnyFinite);
-  run_units(job, share);
-  excuse_padding(job, specs);
+  run_units(job, task.share);
+  excuse_padding(job, task.specs);
   spot_check(job);
   return std::move(job.outputs);
 }

@@ -15,8 +15,8 @@ std::int64_t visible_keys(const Attention& op, std::int64_t item, std::int64_t q
                                   keys);
 }
 
-AttentionRow plain_row(const Attention& op, const Inputs& inputs, double rate, std::int64_t item,
-                       std::int64_t head, std::int64_t query) {
+AttentionRow plain_row(const Attention& op, const Inputs& inputs, const Dropout& dropout,
+                       std::int64_t item, std::int64_t head, std::int64_t query) {
   const Attention::Slots at = op.slots();
   const std::int64_t size = op.head_size;
   const std::int64_t row = (item * op.heads + head) * op.queries + query;
@@ -28,11 +28,7 @@ AttentionRow plain_row(const Attention& op, const Inputs& inputs, double rate, s
       sum += inputs[by_query].at(row * size + c) * inputs[by_key].at((first_key + j) * size + c);
     return sum;
   };
-  const auto keep = [&](std::int64_t j) {
-    if (rate == 0) return 1.0;
-    const auto seed = static_cast<std::uint64_t>(static_cast<std::int64_t>(inputs[at.seed].at(0)));
-    return survives_dropout(seed, row * op.keys + j, rate) ? 1 / (1 - rate) : 0.0;
-  };
+  const auto keep = [&](std::int64_t j) { return dropout.factor(row * op.keys + j); };
   const auto weighted_sum = [&](std::size_t by_key, auto weight) {
     std::vector<double> sums(static_cast<std::size_t>(size));
     for (std::int64_t j = 0; j < seen; ++j) {

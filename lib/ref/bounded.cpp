@@ -6,21 +6,33 @@
 
 namespace dnnbench {
 
-BoundedTensor::BoundedTensor(std::int64_t count, double initial_slack)
-    : values(allocate_scratch(count * size_of(DataType::f64))),
-      slack(allocate_scratch(count * size_of(DataType::f64))) {
-  parallel_ranges(count, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
-    std::fill(as<double>(values) + begin, as<double>(values) + end, 0);
-    std::fill(as<double>(slack) + begin, as<double>(slack) + end, initial_slack);
-  });
+Memory Assignment::input(std::size_t position) const {
+  return position < specs.size() ? dense_copy(inputs[position], specs[position].layout.shape)
+                                 : nullptr;
 }
 
-BoundedTensors blank_outputs(const std::vector<TensorSpec>& specs, double slack) {
-  BoundedTensors outputs(specs.size());
+BoundedTensors Assignment::outputs() const {
+  BoundedTensors tensors(specs.size());
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].role == Role::output) outputs[i] = {specs[i].layout.elements(), slack};
+    const std::int64_t bytes = specs[i].layout.elements() * size_of(DataType::f64);
+    if (specs[i].role == Role::output)
+      tensors[i] = {allocate_scratch(bytes), allocate_scratch(bytes)};
   }
-  return outputs;
+  return tensors;
+}
+
+BoundedTensors Assignment::outputs(double slack) const {
+  BoundedTensors tensors = outputs();
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    parallel_ranges(tensors[i].values ? specs[i].layout.elements() : 0, 1 << 16,
+                    [&](std::int64_t begin, std::int64_t end) {
+                      std::fill(as<double>(tensors[i].values) + begin,
+                                as<double>(tensors[i].values) + end, 0);
+                      std::fill(as<double>(tensors[i].slack) + begin,
+                                as<double>(tensors[i].slack) + end, slack);
+                    });
+  }
+  return tensors;
 }
 
 Memory dense_copy(const Values& values, const Dims& shape) {

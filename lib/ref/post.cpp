@@ -74,6 +74,39 @@ void carry_step(const PostStep& step, const PostErrors& errors, const double* si
   if (step.kind != PostKind::amax) apply(step, own_error(step, errors), side, data);
 }
 
+void carry_back(const PostStep& step, const Roundoffs& errors, const double* inputs,
+                Carried gradients) {
+  // Libraries may take a derivative from the stored output: a kink then moves by a rounding, and
+  // 1 - y^2 and its like keep an absolute precision only. At a kink, either side is right.
+  const double rounding = 2 * (errors.compute + errors.stored);
+  const bool from_output = step.kind >= PostKind::elu && step.kind <= PostKind::tanh;
+  const double constant =
+      step.is_transcendental()
+          ? (2 * errors.functions + (from_output ? rounding : 0)) * std::max(std::abs(step.a), 1.0)
+          : 0;
+  const double per_input =
+      step.is_transcendental() && !from_output ? errors.functions * std::abs(step.a) : 0;
+  const double moved = step.is_clamp() ? rounding : 2 * errors.compute;
+  const double least = std::max(errors.storing(0), 1e-37);
+  const double few = 3 * errors.compute;
+  with_derivative<double>(step, [&](auto derivative) {
+    vectorized([&](auto) {
+      double* __restrict const values = gradients.values.data();
+      double* __restrict const slack = gradients.slack.data();
+      for (std::size_t i = 0, count = gradients.values.size(); i < count; ++i) {
+        const double x = inputs[i];
+        const double reach = slack[i] + moved * std::abs(x) + least;
+        const double slope = derivative(x);
+        const double above = std::abs(derivative(x + reach) - slope);
+        const double below = std::abs(derivative(x - reach) - slope);
+        slack[i] = std::abs(values[i]) * ((above > below ? above : below) + constant +
+                                          per_input * std::abs(x) + few * std::abs(slope));
+        values[i] *= slope;
+      }
+    });
+  });
+}
+
 void carry_chain(const Post& post, DataType output, PostErrors errors, Carried data,
                  const std::function<const double*(const PostStep&)>& visit) {
   for (const PostStep& step : post.steps) {

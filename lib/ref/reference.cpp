@@ -5,8 +5,8 @@
 
 #include "core/parallel.h"
 #include "ops/dispatch.h"
-#include "ref/attention.h"
 #include "ref/conv.h"
+#include "ref/formulas.h"
 #include "ref/matmul.h"
 
 namespace dnnbench {
@@ -14,11 +14,14 @@ namespace {
 
 // The registries of references.
 auto with_family(const Product& op, auto body) { return as_one_of<Conv, Matmul>(op, body); }
-auto with_family(const Formula& op, auto body) { return as_one_of<Attention>(op, body); }
+auto with_family(const Formula& op, auto body) {
+  return as_one_of<Activation, Attention, Conversion, Ctc, Lrn, Norm, Pool, Rnn, Softmax>(op, body);
+}
 
 double largest_magnitude(const Values& values) {
   if (!values.given)
-    return static_cast<float>(std::max(values.fill.amplitude, 1U)) * std::abs(values.fill.unit);
+    return static_cast<float>(std::max(values.fill.amplitude, 1U)) *
+           std::max(std::abs(values.fill.unit), std::abs(values.fill.spike));
   double largest = 0;
   for (const double value : *values.given) largest = std::max(largest, std::abs(value));
   return largest;
@@ -64,10 +67,8 @@ void reference_output(const Product& op, const Inputs& inputs, DataType type, vo
   spot_check(op, inputs, type, output, layout);
 }
 
-BoundedTensors reference_outputs(const Formula& op, const Inputs& inputs,
-                                 const Roundoffs& roundoffs, double share) {
-  return with_family(
-      op, [&](const auto& family) { return bounded_outputs(family, inputs, roundoffs, share); });
+BoundedTensors reference_outputs(const Formula& op, const Assignment& task) {
+  return with_family(op, [&](const auto& family) { return bounded_outputs(family, task); });
 }
 
 }  // namespace dnnbench

@@ -15,9 +15,7 @@ double reference_element(const Product& op, const Inputs& inputs, const Dims& co
 void reference_output(const Product& op, const Inputs& inputs, DataType type, void* output,
                       const Layout& layout);
 
-// Every output of a formula, by position in tensors(). A costly one may compute only `share` of
-// its elements, and leave kAnyFinite as the slack of the rest.
-BoundedTensors reference_outputs(const Formula& op, const Inputs& inputs,
-                                 const Roundoffs& roundoffs, double share = 1);
+// Every output of a formula, by position in tensors().
+BoundedTensors reference_outputs(const Formula& op, const Assignment& task);
 
 }  // namespace dnnbench

@@ -113,6 +113,8 @@ void fields(auto& io, Is<Timing> auto& time) {
   io.field("low_us", time.estimate.low);
   io.field("high_us", time.estimate.high);
   io.optional("kernel_us", time.kernel_us);
+  io.optional("gb_per_s", time.gb_per_s);
+  io.optional("share_of_copy", time.share_of_copy);
   io.field("stopped", time.stopped);
   io.field("tied_with_best", time.tied_with_best);
   io.field("rounds", time.rounds);
@@ -129,6 +131,14 @@ void fields(auto& io, Is<AlgorithmResult> auto& algorithm) {
   io.field("check", algorithm.verdict.check);
   io.optional("time", algorithm.time);
   io.optional("rerun", algorithm.rerun);
+}
+
+void fields(auto& io, Is<SearchRecord> auto& search) {
+  io.field("tried", search.tried);
+  io.field("timed", search.timed);
+  io.field("seconds", search.seconds);
+  io.optional("abandoned", search.abandoned);
+  io.field("finished", search.finished);
 }
 
 void fields(auto& io, Is<DeviceInfo> auto& device) {
@@ -240,8 +250,7 @@ Json result_json(const ProblemResult& result) {
   json["best_no_workspace"] = id_or_null(result.best_no_workspace);
   json["default"] = id_or_null(result.default_choice);
   if (!result.error.empty()) json["error"] = result.error;
-  if (result.search)
-    json["search"] = {{"tried", result.search->tried}, {"timed", result.search->timed}};
+  if (result.search) json["search"] = *result.search;
   json["algorithms"] = result.algorithms;
   return json;
 }
@@ -263,6 +272,8 @@ Json total_json(const Total& total) {
 
 void to_json(Json& json, const AlgorithmResult& algorithm) { transfer<Writer>(json, algorithm); }
 void from_json(const Json& json, AlgorithmResult& algorithm) { transfer<Reader>(json, algorithm); }
+void to_json(Json& json, const SearchRecord& search) { transfer<Writer>(json, search); }
+void from_json(const Json& json, SearchRecord& search) { transfer<Reader>(json, search); }
 void to_json(Json& json, const Environment& environment) { transfer<Writer>(json, environment); }
 void from_json(const Json& json, Environment& environment) { transfer<Reader>(json, environment); }
 void to_json(Json& json, const Settings& settings) { transfer<Writer>(json, settings); }

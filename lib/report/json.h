@@ -12,6 +12,8 @@ using Json = nlohmann::ordered_json;
 // Reports and the messages between supervisor and worker share these forms.
 void to_json(Json& json, const AlgorithmResult& algorithm);
 void from_json(const Json& json, AlgorithmResult& algorithm);
+void to_json(Json& json, const SearchRecord& search);
+void from_json(const Json& json, SearchRecord& search);
 void to_json(Json& json, const Environment& environment);
 void from_json(const Json& json, Environment& environment);
 void to_json(Json& json, const Settings& settings);

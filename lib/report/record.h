@@ -27,6 +27,9 @@ struct Timing {
   std::optional<double> kernel_us;  // Without the reorders, where a launch has any.
   std::string stopped;
   bool tied_with_best = false;
+  // For memory-bound families; the share is of a copy with the same traffic on the same device.
+  std::optional<double> gb_per_s;
+  std::optional<double> share_of_copy;
 };
 
 struct AlgorithmResult {
@@ -44,6 +47,9 @@ struct AlgorithmResult {
 struct SearchRecord {
   std::int64_t tried = 0;
   std::int64_t timed = 0;
+  double seconds = 0;
+  Strings abandoned;  // Algorithms whose configurations failed too often to go on with.
+  bool finished = false;
 };
 
 inline constexpr std::string_view kFoundBySearch = "found by --search";  // A note.

@@ -43,13 +43,17 @@ std::string rate_text(double flops, double microseconds) {
 
 std::vector<Cell> timing_cells(const ProblemResult& result, const AlgorithmResult& algorithm) {
   const AlgorithmResult* best = result.find(result.best);
-  if (!algorithm.time || best == nullptr || !best->time) return {{}, {}, {}, {}};
+  if (!algorithm.time || best == nullptr || !best->time) return {{}, {}, {}, {}, {}};
   const MedianEstimate& time = algorithm.time->estimate;
   const bool repeated = algorithm.time->rounds.front().samples_us.size() > 1;
-  return {format_duration(time.median),
-          repeated ? fmt::format("{:.1f}%", 100 * time.relative_spread()) : "",
-          fmt::format("{:.2f}x", time.median / best->time->estimate.median),
-          rate_text(result.problem.op->flops(), time.median)};
+  return {
+      format_duration(time.median),
+      repeated ? fmt::format("{:.1f}%", 100 * time.relative_spread()) : "",
+      fmt::format("{:.2f}x", time.median / best->time->estimate.median),
+      rate_text(algorithm.time->gb_per_s ? result.problem.op->bytes() : result.problem.op->flops(),
+                time.median),
+      algorithm.time->share_of_copy ? fmt::format("{:.0f}%", 100 * *algorithm.time->share_of_copy)
+                                    : ""};
 }
 
 std::vector<Cell> checking_cells(const CheckRecord& check) {
@@ -73,10 +77,12 @@ bool was_tried(const AlgorithmResult& algorithm) {
 }
 
 Table algorithm_table(const ProblemResult& result, Mode mode) {
-  Table table(mode == Mode::check ? Strings{"algorithm", "status", ">error/limit", ">bias/limit",
-                                            "repeats", ">workspace", ""}
-                                  : Strings{"algorithm", "status", ">median", ">+/-", ">vs best",
-                                            ">GFLOP/s", ">workspace", ""});
+  Table table(mode == Mode::check
+                  ? Strings{"algorithm", "status", ">error/limit", ">bias/limit", "repeats",
+                            ">workspace", ""}
+                  : Strings{"algorithm", "status", ">median", ">+/-", ">vs best",
+                            result.problem.op->is_memory_bound() ? ">GB/s" : ">GFLOP/s", ">of copy",
+                            ">workspace", ""});
   for (const AlgorithmResult& algorithm : result.algorithms) {
     if (!was_tried(algorithm)) continue;
     const bool listed = mode == Mode::list && algorithm.verdict.status == Status::unchecked;
@@ -163,9 +169,14 @@ std::string coverage_text(const ProblemResult& result) {
 
 std::string search_text(const ProblemResult& result) {
   if (!result.search) return {};
-  if (result.search->tried == 0) return "  search: no algorithm here has knobs to try\n";
-  return fmt::format("  search: {} tried, of which {} ran\n",
-                     counted(result.search->tried, "configuration"), result.search->timed);
+  const SearchRecord& search = *result.search;
+  if (search.tried == 0) return "  search: no selected algorithm has knobs to try\n";
+  return fmt::format(
+      "  search: {} tried in {:.1f} s, of which {} ran{}\n", counted(search.tried, "configuration"),
+      search.seconds, search.timed,
+      search.abandoned.empty()
+          ? ""
+          : fmt::format("; it gave up on {} after many findings", join(search.abandoned, ", ")));
 }
 
 // A line for each distinct limit on what the passes prove.

@@ -47,8 +47,8 @@ void Channel::take(Settings& settings) { Json::parse(take_line()).get_to(setting
 void Channel::send(const Request& request) const {
   send_line(
       to_text(Json::array({request.task, request.problem, request.settled, request.one_at_a_time,
-                           request.directory, request.arithmetic, request.search_seconds,
-                           request.plan.id, request.plan.serialized, request.wants_plan})));
+                           request.directory, request.arithmetic, request.search, request.plan.id,
+                           request.plan.serialized, request.wants_plan})));
 }
 
 void Channel::take(Request& request) {
@@ -61,7 +61,7 @@ void Channel::send(const Reply& reply) const {
   send_line(to_text(
       Json::array({reply.environment ? Json(*reply.environment) : Json(), reply.algorithms,
                    reply.default_choice, reply.error, reply.bad_input, reply.final,
-                   reply.search ? Json::array({reply.search->tried, reply.search->timed}) : Json(),
+                   reply.search ? Json(*reply.search) : Json(),
                    reply.plan ? Json::array({reply.plan->id, reply.plan->serialized}) : Json()})));
 }
 
@@ -69,7 +69,7 @@ void Channel::take(Reply& reply) {
   const Json json = Json::parse(take_line());
   reply = {std::nullopt, json[1], json[2], json[3], json[4], json[5]};
   if (!json[0].is_null()) reply.environment = json[0].get<Environment>();
-  if (!json[6].is_null()) reply.search = SearchRecord{json[6][0], json[6][1]};
+  if (!json[6].is_null()) reply.search = json[6].get<SearchRecord>();
   if (!json[7].is_null()) reply.plan = SavedPlan{json[7][0], json[7][1]};
 }
 

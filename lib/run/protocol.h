@@ -25,8 +25,8 @@ struct Request {
   bool one_at_a_time = false;            // So that a crash while building can be blamed.
   std::string directory;                 // For dump and verify.
   Strings arithmetic;                    // What outside code declares, for dump.
-  double search_seconds = 0;
-  SavedPlan plan;  // If it has an id, nothing else runs.
+  SearchRecord search;                   // As far as earlier workers came.
+  SavedPlan plan;                        // If it has an id, nothing else runs.
   bool wants_plan = false;
 };
 

@@ -33,9 +33,7 @@ void record_death(const Death& death, ProblemResult& result, Request& request) {
   } else {
     result.error = "the worker died outside any algorithm: " + death.reason;
   }
-  // Halving keeps a search that keeps crashing within twice its time, and ends it soon.
-  request.search_seconds =
-      result.search || request.search_seconds < 0.1 ? 0 : request.search_seconds / 2;
+  request.search = result.search.value_or(SearchRecord{});
   request.settled = result.algorithms;
   std::erase_if(request.settled, [](const AlgorithmResult& algorithm) {
     return algorithm.verdict.reason == kPendingReason;
@@ -107,7 +105,7 @@ void Session::add_rerun_commands(ProblemResult& result) const {
 ProblemResult Session::run(const Problem& problem, Request request) {
   ProblemResult result{.problem = problem};
   request.problem = problem.op->to_string();
-  request.search_seconds = settings_.search_seconds;
+
   while (result.error.empty()) {
     try {
       if (!worker_) start_worker();

@@ -65,7 +65,10 @@ std::vector<double> Bench::sample(Entry& entry, const Bindings& bindings, int sa
     if (const auto kernel = runner.kernel_microseconds()) entry.kernel_samples.push_back(*kernel);
   };
   const Step step(entry.result.id, "being timed");
-  return entry.backend->device()->time(launch, samples, laboratory_.settings().cache);
+  std::vector<double> durations =
+      entry.backend->device()->time(launch, samples, laboratory_.settings().cache);
+  runner.collect(bindings);
+  return durations;
 }
 
 std::vector<double> Bench::measure(Entry& entry, int warm_ups, int samples) {

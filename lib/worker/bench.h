@@ -10,6 +10,8 @@ class Bench {
  public:
   Bench(Laboratory& laboratory, const Operator& op, std::optional<Probe> given);
 
+  const Settings& settings() const { return laboratory_.settings(); }
+
   void check(Entry& entry);
   // Checks a passing entry once more after timing.
   void recheck(Entry& entry);

@@ -26,7 +26,7 @@ Entry make_entry(Backend& backend, Candidate candidate, std::string id, const Re
   }
   entry.result.arithmetic = describe(entry.candidate.arithmetic);
   entry.result.deterministic = entry.candidate.deterministic;
-  entry.result.notes = entry.candidate.notes;
+  if (entry.result.notes.empty()) entry.result.notes = entry.candidate.notes;
   return entry;
 }
 

@@ -11,6 +11,23 @@
 namespace dnnbench {
 namespace {
 
+// In GB/s, for a copy that reads and writes `traffic` bytes in all, or a gigabyte.
+std::optional<double> copy_rate(Device& device, double traffic, Cache cache) {
+  if (!device.traits().copies) return std::nullopt;
+  const auto bytes = static_cast<std::int64_t>(std::clamp(traffic / 2, 1.0, 0x1p29));
+  try {
+    const Memory source = device.allocate(bytes);
+    const Memory target = device.allocate(bytes);
+    device.paint({source.get(), bytes}, kGuardPoison);
+    const auto copy = [&] { device.copy_within({target.get(), bytes}, source.get()); };
+    device.time(copy, 2, Cache::warm);
+    return 2 * static_cast<double>(bytes) / estimate_median(device.time(copy, 7, cache)).median /
+           1e3;
+  } catch (const OutOfMemory&) {
+    return std::nullopt;
+  }
+}
+
 class Evaluation {
  public:
   Evaluation(Laboratory& laboratory, const Operator& op, const Channel& channel)
@@ -40,19 +57,18 @@ class Evaluation {
   }
 
   // Backends that have nothing to search take no share of the time.
-  void search_all(Bench& bench, double seconds) {
+  void search_all(Bench& bench, SearchRecord record) {
     std::vector<Backend*> tunable;
     for (const auto& backend : laboratory_.backends()) {
       if (!spaces_of(*backend, op_).empty()) tunable.push_back(backend.get());
     }
-    SearchRecord total;
-    for (Backend* backend : tunable) {
-      const SearchRecord part =
-          search(*backend, op_, settings_, seconds / static_cast<double>(tunable.size()), bench,
-                 entries_, [this](const Entry& entry) { report(entry); });
-      total = {total.tried + part.tried, total.timed + part.timed};
+    for (std::size_t i = 0; i < tunable.size(); ++i) {
+      const double until = settings_.search_seconds * static_cast<double>(i + 1) /
+                           static_cast<double>(tunable.size());
+      search(*tunable[i], op_, bench, entries_, record, until, channel_);
     }
-    channel_.send(Reply{.search = total});
+    record.finished = true;
+    channel_.send(Reply{.search = record});
   }
 
   void time_all(Bench& bench) {
@@ -84,6 +100,7 @@ class Evaluation {
                  {{contenders[i].samples}},
                  kernel.empty() ? std::nullopt : std::optional(estimate_median(kernel).median),
                  contenders[i].stopped};
+      if (op_.is_memory_bound()) add_bandwidth(*entry.backend->device(), *entry.result.time);
       report(entry);
     }
   }
@@ -106,6 +123,14 @@ class Evaluation {
   }
 
  private:
+  void add_bandwidth(Device& device, Timing& time) {
+    if (!copy_rates_.contains(&device))
+      copy_rates_[&device] = copy_rate(device, op_.bytes(), settings_.cache);
+    time.gb_per_s = op_.bytes() / time.estimate.median / 1e3;
+    if (const std::optional<double> copy = copy_rates_[&device])
+      time.share_of_copy = *time.gb_per_s / *copy;
+  }
+
   void report(const Entry& entry) const { channel_.send(Reply{.algorithms = {entry.result}}); }
 
   Laboratory& laboratory_;
@@ -113,6 +138,7 @@ class Evaluation {
   const Operator& op_;
   const Channel& channel_;
   std::vector<Entry> entries_;
+  std::map<Device*, std::optional<double>> copy_rates_;
 };
 
 }  // namespace
@@ -127,7 +153,8 @@ void evaluate(Laboratory& laboratory, const Operator& op, const Request& request
   if (settings.mode != Mode::list) {
     Bench bench(laboratory, op, std::move(given));
     evaluation.check_all(bench);
-    if (request.search_seconds > 0) evaluation.search_all(bench, request.search_seconds);
+    if (settings.search_seconds > 0 && !request.search.finished)
+      evaluation.search_all(bench, request.search);
     if (settings.mode == Mode::bench) evaluation.time_all(bench);
     if (request.wants_plan) evaluation.send_winning_plan();
   }

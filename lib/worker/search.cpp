@@ -13,7 +13,7 @@ namespace {
 // A few samples cannot order the very fastest, so the race gets several.
 constexpr std::size_t kFinalists = 4;
 // A broken algorithm would otherwise fill the report with its configurations.
-constexpr int kMostFindingsPerSpace = 3;
+constexpr int kMostFindingsPerSpace = 12;
 
 std::vector<Dims> sizes_of(const std::vector<Space>& spaces) {
   std::vector<Dims> sizes;
@@ -44,28 +44,38 @@ Dims positions_of(const Space& space, const Choice& choice) {
 
 class Search {
  public:
-  Search(Backend& backend, const Operator& op, const Settings& settings, Bench& bench,
-         std::vector<Entry>& entries, const std::function<void(const Entry&)>& report)
+  Search(Backend& backend, const Operator& op, Bench& bench, std::vector<Entry>& entries,
+         SearchRecord& record, const Channel& channel)
       : backend_(backend),
         op_(op),
-        settings_(settings),
+        settings_(bench.settings()),
         bench_(bench),
         entries_(entries),
-        report_(report),
+        record_(record),
+        channel_(channel),
         spaces_(spaces_of(backend, op)),
-        tuner_(sizes_of(spaces_), settings.check.seed),
+        tuner_(sizes_of(spaces_), derive_key(settings_.check.seed, record.tried)),
         findings_(spaces_.size()) {}
 
-  SearchRecord run(double seconds) {
-    const std::int64_t deadline = monotonic_ns() + static_cast<std::int64_t>(seconds * 1e9);
+  void run(double seconds) {
+    const std::int64_t start = monotonic_ns() - std::llround(record_.seconds * 1e9);
     start_from_known();
-    while (monotonic_ns() < deadline) {
+    double reported = -1;
+    while (record_.seconds < seconds) {
       const std::optional<Tuner::Point> point = tuner_.ask();
       if (!point) break;
+      if (record_.seconds > reported + 0.05) {
+        reported = record_.seconds;
+        channel_.send(Reply{.search = record_});
+      }
       if (findings_[point->space] < kMostFindingsPerSpace) try_point(*point);
+      record_.seconds = static_cast<double>(monotonic_ns() - start) / 1e9;
     }
-    for (auto& [time, entry] : finalists_) report_(entries_.emplace_back(std::move(entry)));
-    return record_;
+    for (auto& [time, entry] : finalists_) keep(std::move(entry));
+    for (std::size_t space = 0; space < spaces_.size(); ++space) {
+      if (findings_[space] >= kMostFindingsPerSpace)
+        record_.abandoned.push_back(backend_.name() + "/" + spaces_[space].name);
+    }
   }
 
  private:
@@ -75,15 +85,22 @@ class Search {
     return samples.empty() ? std::nullopt : std::optional(std::ranges::min(samples));
   }
 
+  void report(const Entry& entry) const {
+    channel_.send(Reply{.algorithms = {entry.result}, .search = record_});
+  }
+  void keep(Entry entry) { report(entries_.emplace_back(std::move(entry))); }
+
   void start_from_known() {
     for (Entry& entry : entries_) {
-      for (std::size_t space = 0;
-           entry.backend == &backend_ && entry.passed() && space < spaces_.size(); ++space) {
+      for (std::size_t space = 0; entry.backend == &backend_ && space < spaces_.size(); ++space) {
         const std::optional<Choice> choice = spaces_[space].parse(entry.candidate.name);
-        if (!choice) continue;
-        if (const auto time = quick_time(entry))
+        if (choice && is_finding(entry.result.verdict.status)) ++findings_[space];
+        if (!choice || !entry.passed()) continue;
+        if (const auto time = quick_time(entry)) {
           tuner_.tell({space, positions_of(spaces_[space], *choice)}, *time);
-        if (!entry.passed()) report_(entry);
+          fastest_ = std::min(fastest_, *time);
+        }
+        if (!entry.passed()) report(entry);
       }
     }
   }
@@ -99,14 +116,18 @@ class Search {
     entry.result.notes.emplace_back(kFoundBySearch);
     const std::optional<double> time = entry.pending() ? quick_time(entry) : std::nullopt;
     record_.timed += time ? 1 : 0;
-    const bool leads =
-        time && (finalists_.size() < kFinalists || *time < finalists_.rbegin()->first);
+    const bool leads = time && (*time < fastest_ || finalists_.size() < kFinalists ||
+                                *time < finalists_.rbegin()->first);
     if (leads) bench_.check(entry);
     if (time && entry.alive()) tuner_.tell(point, *time);
     if (is_finding(entry.result.verdict.status)) {
       ++findings_[point.space];
-      report_(entries_.emplace_back(std::move(entry)));
-      return;
+      return keep(std::move(entry));
+    }
+    // Noise alone must not fill the report with new records.
+    if (leads && entry.passed() && *time < 0.97 * fastest_) {
+      fastest_ = *time;
+      return keep(std::move(entry));
     }
     const Step step(id, "releasing its plan");
     if (leads && entry.passed()) finalists_.emplace(*time, std::move(entry));
@@ -119,20 +140,20 @@ class Search {
   const Settings& settings_;
   Bench& bench_;
   std::vector<Entry>& entries_;
-  const std::function<void(const Entry&)>& report_;
+  SearchRecord& record_;
+  const Channel& channel_;
   std::vector<Space> spaces_;
   Tuner tuner_;
   std::vector<int> findings_;
   std::multimap<double, Entry> finalists_;
-  SearchRecord record_;
+  double fastest_ = HUGE_VAL;
 };
 
 }  // namespace
 
-SearchRecord search(Backend& backend, const Operator& op, const Settings& settings, double seconds,
-                    Bench& bench, std::vector<Entry>& entries,
-                    const std::function<void(const Entry&)>& report) {
-  return Search(backend, op, settings, bench, entries, report).run(seconds);
+void search(Backend& backend, const Operator& op, Bench& bench, std::vector<Entry>& entries,
+            SearchRecord& record, double seconds, const Channel& channel) {
+  Search(backend, op, bench, entries, record, channel).run(seconds);
 }
 
 }  // namespace dnnbench

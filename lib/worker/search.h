@@ -4,10 +4,10 @@
 
 namespace dnnbench {
 
-// Times configurations from a backend's spaces for `seconds`. The fastest few are checked and
-// join `entries`, as does any that fails on the way; `report` is called for each at once.
-SearchRecord search(Backend& backend, const Operator& op, const Settings& settings, double seconds,
-                    Bench& bench, std::vector<Entry>& entries,
-                    const std::function<void(const Entry&)>& report);
+// Times configurations from a backend's spaces until `record` has reached `seconds`. The fastest
+// are checked and join `entries`, as does any that fails on the way. Each is sent at once, with the
+// record, so that a crash loses little.
+void search(Backend& backend, const Operator& op, Bench& bench, std::vector<Entry>& entries,
+            SearchRecord& record, double seconds, const Channel& channel);
 
 }  // namespace dnnbench

@@ -44,6 +44,8 @@ class Emulated {
 
   void operator()(const std::vector<void*>& tensors, void*) {
     tensors_ = tensors;
+    dropout_ = Dropout::of(tensors, at_.dropout);
+    if (style_.own_mask) dropout_.seed = ~dropout_.seed;
     const std::vector<TensorSpec> specs = op_.tensors();
     for (std::size_t i = 0; i < specs.size(); ++i) {
       if (specs[i].role == Role::output) std::fill_n(get(i), specs[i].layout.elements(), 0.0F);
@@ -90,12 +92,8 @@ class Emulated {
   }
 
   float keep(std::int64_t row, std::int64_t key) const {
-    if (op_.dropout == 0) return 1;
-    const double rate = *static_cast<const double*>(tensors_[at_.dropout]);
-    const auto seed =
-        static_cast<std::uint64_t>(*static_cast<const std::int32_t*>(tensors_[at_.seed]));
-    if (!survives_dropout(style_.own_mask ? ~seed : seed, row * op_.keys + key, rate)) return 0;
-    return slips(Slip::unscaled_dropout) ? 1 : static_cast<float>(1 / (1 - rate));
+    const auto kept = static_cast<float>(dropout_.factor(row * op_.keys + key));
+    return slips(Slip::unscaled_dropout) ? std::min(kept, 1.0F) : kept;
   }
 
   void run_row(std::int64_t item, std::int64_t head, std::int64_t query) const {
@@ -148,6 +146,7 @@ class Emulated {
   std::int64_t size_;
   float scale_;
   std::vector<void*> tensors_;
+  Dropout dropout_;
 };
 
 Herd::Build emulated(const Attention& op, const Style& style) {

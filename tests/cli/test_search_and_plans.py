@@ -33,12 +33,14 @@ def test_a_crash_in_the_search_is_blamed_and_the_run_ends():
     crashed = [name for name, status in statuses(parsed).items() if status == "crashed"]
     assert crashed
     assert all("_unroll=4_" in name for name in crashed)
-    assert parsed["results"][0]["best"]
+    assert algorithms(parsed)[parsed["results"][0]["best"]]["time"]["median_us"] < 200
+    assert parsed["results"][0]["search"]["finished"]
 
 
 def test_a_search_without_knobs_says_so():
     assert (
-        "no algorithm here has knobs" in run(f"dnnbench --backend cpu {PROBLEM} --search 60").stdout
+        "no selected algorithm has knobs"
+        in run(f"dnnbench --backend cpu {PROBLEM} --search 60").stdout
     )
 
 

@@ -61,7 +61,8 @@ TEST_P(Goldens, MatchTheReference) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Goldens, testing::Values("conv", "fused", "attention"),
+INSTANTIATE_TEST_SUITE_P(Each, Goldens,
+                         testing::Values("conv", "fused", "attention", "others", "rnn"),
                          [](const auto& each) { return each.param; });
 
 // The forward outputs, weighted by the gradients that the backward pass is given for them.
@@ -77,8 +78,11 @@ double loss(const Operator& forward, const Tensors& inputs) {
 void expect_gradients(const std::string& line, const std::string& forward_pass) {
   SCOPED_TRACE(line);
   const OperatorPtr forward = parse_problem(line, {.dtype = "f64", .pass = forward_pass}).op;
-  const OperatorPtr backward = parse_problem(line, {.dtype = "f64", .pass = "bwd"}).op;
-  Tensors inputs;
+  // CTC gives the gradient of its summed loss in its one pass.
+  const bool is_ctc = forward->family() == "ctc";
+  const OperatorPtr backward =
+      is_ctc ? forward : parse_problem(line, {.dtype = "f64", .pass = "bwd"}).op;
+  Tensors inputs{{"dloss", Reals(8, 1)}};
   for (const OperatorPtr& op : {forward, backward}) {
     const Probe probe = make_exam(*op, {})->main_probe();
     const std::vector<TensorSpec> specs = op->tensors();
@@ -89,6 +93,7 @@ void expect_gradients(const std::string& line, const std::string& forward_pass) 
     }
   }
   for (const auto& [name, gradient] : outputs_of(*backward, inputs)) {
+    if (name == "loss") continue;
     Reals& values = inputs.at(name.substr(1));
     for (std::size_t i = 0; i < values.size(); ++i) {
       constexpr double kStep = 1e-6;
@@ -102,6 +107,33 @@ void expect_gradients(const std::string& line, const std::string& forward_pass) 
           << name << " " << i;
     }
   }
+}
+
+TEST(Gradients, OfNormsMatchFiniteDifferences) {
+  for (const char* line : {"batchnorm n3c2h2,nhwc", "batchnorm n4c2w3,per-activation,post=add+gelu",
+                           "batchnorm n4c2w3,post=relu", "layernorm n3c5", "rmsnorm n3c5,no-bias"})
+    expect_gradients(line, "train");
+}
+
+TEST(Gradients, OfRecurrentNetworksMatchFiniteDifferences) {
+  for (const char* spec : {"lstm,bidir,proj=2,dropout=0.3", "gru,lengths=3x2,batch-major",
+                           "tanh,skip-input", "relu,bidir"})
+    expect_gradients(std::string("rnn t3n2h3l2,") + spec, "train");
+}
+
+TEST(Gradients, OfUnaryOperatorsMatchFiniteDifferences) {
+  for (const char* line :
+       {"pool c2h5r3p1u2,max,ceil", "pool c2h5r3u2,avg,pad=0:2", "pool c1d3h3r2u1p1,avg-pad",
+        "lrn c6w2,size=4,alpha=1", "lrn c6w2,size=3,alpha=1,wrap,segment=3", "softmax n2c5",
+        "softmax n2c5,log"})
+    expect_gradients(line, "fwd");
+  for (const char* function : {"relu", "relu6", "band-pass:2", "leaky-relu", "elu:0.5", "sigmoid",
+                               "tanh", "gelu", "gelu-tanh", "swish:1.7"})
+    expect_gradients(std::string("activation c16,post=") + function, "fwd");
+}
+
+TEST(Gradients, OfCtcMatchFiniteDifferences) {
+  expect_gradients("ctc t6n3c4l3,lengths=6x4:1x5:0", "train");
 }
 
 TEST(Gradients, OfAttentionMatchFiniteDifferences) {

@@ -72,7 +72,7 @@ TEST(Grammar, NamesTheCauseInTheOtherFamilies) {
       {"attention q4d4,i8", "no 8-bit types"},
       {"attention b2q4d4,lengths=4", "the batch is 2"},
       {"attention q4d4,lengths=5", "from 1 to 4"},
-      {"attention q4d4,dropout=1", "below 1"},
+      {"attention q4d4,dropout=1", "from 0 to 0.99"},
       {"attention q4d4,causal,causal-end", "keep one"}};
   for (const auto& entry : cases)
     EXPECT_THAT([&] { parse_problem(entry.first); },
@@ -110,7 +110,7 @@ TEST(Grammar, NamesTheCauseOfEachError) {
       {"c4h99999999999999999999", "h must be a whole number"},
       {"n999999999c999999999h999999", "more than 2^56"},
       {"c30h8g4", "c=30 does not split into g=4 equal groups; try c=32"},
-      {"c4h2", "the filter spans 3 cells"},
+      {"c4h2", "the window spans 3 cells"},
       {"c4h8p1,pad=1", "'p' and 'pad=' both"},
       {"c4h8,pad=1x1x1", "3 values, but the problem is 2-D"},
       {"c4h8,pad=sme", "did you mean 'same'?"},

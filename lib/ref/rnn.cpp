@@ -1,0 +1,131 @@
+// A worst-case bound would grow exponentially with the steps, although real errors die out. So the
+// equations run again with noise of the modelled size at every rounding, and the differences give
+// the deviation of each result.
+#include <numeric>
+#include <utility>
+
+#include "ops/rnn_math.h"
+#include "ref/formulas.h"
+
+namespace dnnbench {
+namespace {
+
+// Enough noisy samples of the smallest output for its deviation to be near the truth.
+constexpr std::int64_t kLeastSamples = 48;
+
+std::vector<Memory> run(const Rnn& op, const Assignment& task, std::vector<Memory> tensors,
+                        const Dropout& dropout, RnnRounding<double> rounding) {
+  std::vector<void*> addresses;
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (task.specs[i].role == Role::output)
+      tensors[i] = allocate_scratch(task.specs[i].layout.elements() * size_of(DataType::f64));
+    addresses.push_back(tensors[i].get());
+  }
+  RnnMath<double> math(op, std::move(rounding));
+  math.forward(addresses, dropout);
+  if (op.pass == RnnPass::backward) math.backward(addresses);
+  return tensors;
+}
+
+RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t key) {
+  // Adds relative |value| + absolute, with a random sign. Zeros are exact, and stay so.
+  const auto disturb = [key, draws = std::make_shared<std::int64_t>()](
+                           std::span<double> values, double relative, double absolute) {
+    const std::int64_t first = std::exchange(*draws, *draws + std::ssize(values));
+    vectorized([&](auto) {
+      for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+        double& value = values.data()[i];
+        const double size = relative * std::abs(value) + (value != 0 ? absolute : 0);
+        value += (random_bits(key, first + i) & 1) != 0 ? size : -size;
+      }
+    });
+  };
+  RnnRounding<double> rounding;
+  rounding.product = [=](std::span<double> values, std::int64_t terms) {
+    double squares = 0;
+    for (const double value : values) squares += value * value;
+    const double summing = errors.sum(terms) + 1.5 * errors.operands;
+    disturb(values, summing + errors.stored / 2,
+            summing * std::sqrt(squares / static_cast<double>(values.size())) + errors.storing(0));
+  };
+  rounding.kept = [=](std::span<double> values, bool function) {
+    disturb(values, errors.compute + errors.stored / 2,
+            (function ? errors.functions / 4 + errors.stored / 8 : 0) + errors.storing(0) / 2);
+  };
+  rounding.flip_within =
+      kSigmas * (errors.sum(op.input + 2 * op.hidden) + errors.operands + errors.stored / 2);
+  return rounding;
+}
+
+// An element's deviation is its own, or the tensor's if that is larger.
+void settle_slack(const BoundedTensor& tensor, std::int64_t count, std::int64_t runs,
+                  double systematic) {
+  double* const slack = as<double>(tensor.slack);
+  const double mean = std::reduce(slack, slack + count) / static_cast<double>(count);
+  for (std::int64_t i = 0; i < count; ++i)
+    slack[i] = kSigmas * std::sqrt(std::max(slack[i], mean) / static_cast<double>(runs)) +
+               systematic * std::abs(as<double>(tensor.values)[i]);
+}
+
+void mark_padding(const Rnn& op, const BoundedTensor& sequence, std::int64_t width, double slack) {
+  for (std::int64_t row = 0; row < op.steps * op.batch; ++row) {
+    if (row / op.batch >= op.length(row % op.batch))
+      std::fill_n(as<double>(sequence.slack) + row * width, width, slack);
+  }
+}
+
+}  // namespace
+
+BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
+  const Rnn::Slots at = op.slots();
+  std::vector<Memory> inputs(task.specs.size());
+  std::int64_t smallest = kLeastSamples;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (task.specs[i].role == Role::input) inputs[i] = task.input(i);
+    if (task.specs[i].role == Role::output)
+      smallest = std::min(smallest, task.specs[i].layout.elements());
+  }
+  Dropout dropout = Dropout::of(task.inputs, at.dropout);
+  const std::vector<Memory> exact =
+      run(op, task, inputs, task.errors.own_dropout ? Dropout{} : dropout, {});
+  BoundedTensors outputs = task.outputs(0);
+  // Small problems vary most from element to element, and cost least.
+  const std::int64_t runs =
+      std::max<std::int64_t>(ceil_div(kLeastSamples, smallest), op.flops() < 1e7 ? 4 : 1);
+  for (std::int64_t sample = 0; sample < runs; ++sample) {
+    const std::uint64_t key = derive_key(7, sample);
+    if (task.errors.own_dropout) dropout.seed = key;  // Another mask is more of the same noise.
+    const std::vector<Memory> noisy = run(op, task, inputs, dropout, noise(op, task.errors, key));
+    for (std::size_t tensor = 0; tensor < outputs.size(); ++tensor) {
+      for (std::int64_t i = 0,
+                        count = outputs[tensor].slack ? task.specs[tensor].layout.elements() : 0;
+           i < count; ++i)
+        as<double>(outputs[tensor].slack)[i] +=
+            std::pow(as<double>(noisy[tensor])[i] - as<double>(exact[tensor])[i], 2);
+    }
+  }
+  const double systematic = task.errors.functions + 4 * (task.errors.operands + task.errors.stored);
+  for (std::size_t tensor = 0; tensor < outputs.size(); ++tensor) {
+    if (!outputs[tensor].slack) continue;
+    outputs[tensor].values = exact[tensor];
+    settle_slack(outputs[tensor], task.specs[tensor].layout.elements(), runs, systematic);
+    if (!task.errors.own_dropout) continue;
+    // A mask that drops little has effects too rare to sample, and saturation shrinks its mean.
+    if (static_cast<double>(op.steps * op.batch * op.state()) * dropout.rate * (1 - dropout.rate) <
+        20)
+      std::fill_n(as<double>(outputs[tensor].slack), task.specs[tensor].layout.elements(),
+                  kAnyFinite);
+    outputs[tensor].noise = {
+        0.25 + dropout.rate,
+        7 * std::sqrt(static_cast<double>(task.specs[tensor].layout.shape.back())),
+        tensor == at.y || tensor == at.gradient[Rnn::kInput] ? 0.1 : 0};
+  }
+  if (op.pass == RnnPass::backward) {
+    mark_padding(op, outputs[at.gradient[Rnn::kInput]], op.input, kAnything);
+  } else {
+    mark_padding(op, outputs[at.y], op.directions() * op.state(), 0);
+  }
+  return outputs;
+}
+
+}  // namespace dnnbench
