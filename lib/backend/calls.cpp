@@ -10,16 +10,12 @@ class CallingRunner final : public Runner {
   explicit CallingRunner(Calls calls) : calls_(std::move(calls)) {}
 
   std::int64_t workspace_bytes() const override { return calls_.workspace_bytes; }
-  void prepare(const Bindings& bindings) override { call(calls_.prepare, bindings); }
-  void reset(const Bindings& bindings) override { call(calls_.reset, bindings); }
+  void prepare(const Bindings& bindings) override { call_if_set(calls_.prepare, bindings); }
+  void reset(const Bindings& bindings) override { call_if_set(calls_.reset, bindings); }
   void launch(const Bindings& bindings) override { calls_.launch(bindings); }
-  void collect(const Bindings& bindings) override { call(calls_.collect, bindings); }
+  void collect(const Bindings& bindings) override { call_if_set(calls_.collect, bindings); }
 
  private:
-  static void call(const Calls::Call& optional, const Bindings& bindings) {
-    if (optional) optional(bindings);
-  }
-
   Calls calls_;
 };
 
@@ -70,10 +66,10 @@ std::unique_ptr<Runner> make_runner(Calls calls) {
   return std::make_unique<CallingRunner>(std::move(calls));
 }
 
-std::unique_ptr<Runner> with_own_tensors(std::unique_ptr<Runner> runner, Device& device, Dims bytes,
+std::unique_ptr<Runner> with_own_tensors(std::unique_ptr<Runner> runner, Device* device, Dims bytes,
                                          std::unique_ptr<Runner> prelude) {
-  if (bytes.empty()) return runner;
-  return std::make_unique<OwningRunner>(std::move(runner), device, std::move(bytes),
+  if (bytes.empty() || device == nullptr) return runner;
+  return std::make_unique<OwningRunner>(std::move(runner), *device, std::move(bytes),
                                         std::move(prelude));
 }
 

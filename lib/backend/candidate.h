@@ -74,6 +74,7 @@ struct Candidate {
   std::string keyword;      // If set, it is left out unless an --algo pattern contains this.
   std::string uncheckable;  // If set, why no bound covers its arithmetic.
   bool compiles = false;    // build() is slow, and safe to call on several threads at once.
+  bool unasked = false;  // Only a launch tells if it is supported, so even the default may decline.
   std::vector<std::size_t> in_place;  // Outputs that are right only after one launch per reset().
   // Throws Unsupported if the library declines only now.
   std::function<std::unique_ptr<Runner>()> build;

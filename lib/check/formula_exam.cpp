@@ -144,6 +144,8 @@ class FormulaExam final : public Exam {
     Roundoffs errors = roundoffs_of(model, op_.types);
     const std::optional<std::size_t> rate = op_.dropout_rate();
     errors.alike = probe.kind == ProbeKind::user;
+    // Only matrix products may go through tensor cores without a word of it.
+    if (op_.is_memory_bound()) errors.truncates = model.tensor_cores;
     errors.own_dropout = model.own_dropout && rate && probe.inputs[*rate].at(0) > 0;
     const std::string key =
         fmt::format("{} {} {} {} {} {} {}", probe.key, errors.partial_sums, errors.compute,

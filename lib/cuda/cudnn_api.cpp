@@ -62,6 +62,14 @@ cudnnDataType_t cudnn_compute_type(const Precision& precision) {
                                                  : cudnn_type(precision.accumulator);
 }
 
+Layout at_least_4d(Layout layout) {
+  if (layout.shape.size() == 2) return Layout::row_major({layout.shape[0], layout.shape[1], 1, 1});
+  if (layout.shape.size() > 3) return layout;
+  layout.strides.insert(layout.strides.begin() + 2, layout.shape[2] * layout.strides[2]);
+  layout.shape.insert(layout.shape.begin() + 2, 1);
+  return layout;
+}
+
 Descriptor::Descriptor(cudnnBackendDescriptorType_t kind) {
   cudnnBackendDescriptor_t created = nullptr;
   check(cudnnBackendCreateDescriptor(kind, &created));

@@ -24,6 +24,9 @@ cudnnDataType_t cudnn_type(DataType type);
 // Half arithmetic only where it is asked for; bf16 always accumulates in f32.
 cudnnDataType_t cudnn_compute_type(const Precision& precision);
 
+// cuDNN's images have at least two spatial axes: a row gets a height of 1, and a matrix two such.
+Layout at_least_4d(Layout layout);
+
 // A descriptor of the backend API. Copies share it.
 class Descriptor {
  public:
@@ -84,6 +87,11 @@ class Descriptor {
     map(cudnnPointwiseMode_t{}, CUDNN_TYPE_POINTWISE_MODE);
     map(cudnnReduceTensorOp_t{}, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE);
     map(cudnnBackendTensorReordering_t{}, CUDNN_TYPE_TENSOR_REORDERING_MODE);
+    map(cudnnBackendNormMode_t{}, CUDNN_TYPE_NORM_MODE);
+    map(cudnnBackendNormFwdPhase_t{}, CUDNN_TYPE_NORM_FWD_PHASE);
+    map(cudnnResampleMode_t{}, CUDNN_TYPE_RESAMPLE_MODE);
+    map(cudnnPaddingMode_t{}, CUDNN_TYPE_PADDING_MODE);
+    map(cudnnNanPropagation_t{}, CUDNN_TYPE_NAN_PROPOGATION);
     map(float{}, CUDNN_TYPE_FLOAT);
     map(double{}, CUDNN_TYPE_DOUBLE);
     map(std::int64_t{}, CUDNN_TYPE_INT64);

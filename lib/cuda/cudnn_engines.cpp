@@ -129,6 +129,19 @@ Candidate configure(const CudnnContext& context, const EngineGraph& graph,
   return candidate;
 }
 
+// For a configuration that cuDNN has not suggested. Some engines decline a graph that is not
+// theirs with an internal error.
+Candidate try_configure(const CudnnContext& context, const EngineGraph& graph,
+                        const Configuration& configuration) {
+  try {
+    return configure(context, graph, configuration);
+  } catch (const Declined&) {
+    throw;
+  } catch (const Error& error) {
+    throw Unsupported("{}", error.what());
+  }
+}
+
 // In the order of their types, as names have them.
 std::map<cudnnBackendKnobType_t, Dims> knobs_of(const Descriptor& engine) {
   constexpr std::size_t kMostValues = 256;
@@ -148,6 +161,11 @@ std::map<cudnnBackendKnobType_t, Dims> knobs_of(const Descriptor& engine) {
 }
 
 }  // namespace
+
+cudnnHandle_t CudnnContext::live_handle() const {
+  if (handle == nullptr) throw Unavailable("cuDNN accepts its descriptors; the rest needs a GPU");
+  return handle;
+}
 
 cudnnHandle_t CudnnContext::handle_of_this_thread() const {
   thread_local cudnnHandle_t own = nullptr;
@@ -176,13 +194,13 @@ void set_target([[maybe_unused]] Descriptor& descriptor, [[maybe_unused]] Target
 
 std::vector<Candidate> engine_candidates(const CudnnContext& context, const EngineGraph& graph) {
   std::vector<Candidate> candidates;
-  const auto add = [&](const Configuration& configuration) -> Candidate& {
+  const auto add = [&](const Configuration& configuration, auto make) -> Candidate& {
     const std::string name = name_of(graph, configuration);
     const auto known = std::ranges::find(candidates, name, &Candidate::name);
     if (known != candidates.end()) return *known;
     Candidate& candidate = candidates.emplace_back(Candidate{.name = name});
     try {
-      candidate = configure(context, graph, configuration);
+      candidate = make(context, graph, configuration);
     } catch (const Error&) {
       candidate.fail_with_current_exception();
     }
@@ -192,12 +210,13 @@ std::vector<Candidate> engine_candidates(const CudnnContext& context, const Engi
                                     {CUDNN_HEUR_MODE_FALLBACK, "fallback"},
                                     {CUDNN_HEUR_MODE_B, "heuristic B"}}) {
     for (const Configuration& configuration : heuristic_choices(context, graph.graph, mode)) {
-      Candidate& candidate = add(configuration);
+      Candidate& candidate = add(configuration, configure);
       candidate.recommended |= mode != CUDNN_HEUR_MODE_B;
       if (std::ranges::count(candidate.notes, label) == 0) candidate.notes.emplace_back(label);
     }
   }
-  for (std::int64_t engine = 0; engine < engine_count(graph); ++engine) add({engine, {}});
+  for (std::int64_t engine = 0; engine < engine_count(graph); ++engine)
+    add({engine, {}}, try_configure);
   return candidates;
 }
 
@@ -243,7 +262,7 @@ std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph&
       for (const auto& knob : knobs) {
         if (const auto& chosen = *value++) configuration.knobs[knob.first] = *chosen;
       }
-      return configure(context, graph, configuration);
+      return try_configure(context, graph, configuration);
     };
   }
   return spaces;

@@ -17,6 +17,8 @@ struct CudnnContext {
   std::optional<Descriptor> target;
   std::string target_json;
 
+  // Throws Unavailable for a target.
+  cudnnHandle_t live_handle() const;
   // Threads must not share a handle, but a plan runs on any handle of its device.
   cudnnHandle_t handle_of_this_thread() const;
 };

@@ -37,9 +37,21 @@ cudnnPointwiseMode_t mode_of(const PostStep& step) {
   }
 }
 
-Descriptor function_of(const PostStep& step, DataType compute) {
+cudnnPointwiseMode_t derivative_of(cudnnPointwiseMode_t function) {
+  static const std::map<cudnnPointwiseMode_t, cudnnPointwiseMode_t> derivatives{
+      {CUDNN_POINTWISE_RELU_FWD, CUDNN_POINTWISE_RELU_BWD},
+      {CUDNN_POINTWISE_ELU_FWD, CUDNN_POINTWISE_ELU_BWD},
+      {CUDNN_POINTWISE_SIGMOID_FWD, CUDNN_POINTWISE_SIGMOID_BWD},
+      {CUDNN_POINTWISE_TANH_FWD, CUDNN_POINTWISE_TANH_BWD},
+      {CUDNN_POINTWISE_GELU_FWD, CUDNN_POINTWISE_GELU_BWD},
+      {CUDNN_POINTWISE_GELU_APPROX_TANH_FWD, CUDNN_POINTWISE_GELU_APPROX_TANH_BWD},
+      {CUDNN_POINTWISE_SWISH_FWD, CUDNN_POINTWISE_SWISH_BWD}};
+  return derivatives.at(function);
+}
+
+Descriptor function_of(const PostStep& step, cudnnPointwiseMode_t mode, DataType compute) {
   Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
-  function.set(CUDNN_ATTR_POINTWISE_MODE, mode_of(step))
+  function.set(CUDNN_ATTR_POINTWISE_MODE, mode)
       .set(CUDNN_ATTR_POINTWISE_MATH_PREC, cudnn_type(compute));
   if (step.is_clamp() && step.kind != PostKind::relu)
     function.set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP, step.a)
@@ -65,7 +77,8 @@ bool is_precompiled_chain(const Product& op) {
          kinds == std::vector{PostKind::bias};
 }
 
-// A vector along `axis`, with the strides that a dense tensor like `like` would have.
+}  // namespace
+
 Layout along(const Layout& like, std::size_t axis) {
   Layout layout{Dims(like.shape.size(), 1), Dims(like.shape.size(), 1), like.block};
   layout.shape[axis] = like.shape[axis];
@@ -76,10 +89,8 @@ Layout along(const Layout& like, std::size_t axis) {
   return layout;
 }
 
-}  // namespace
-
-Descriptor GraphBuilder::describe(std::int64_t id, DataType type, const Layout& layout,
-                                  bool is_virtual) const {
+Descriptor GraphBuilder::describe(std::int64_t id, cudnnDataType_t type, const Layout& layout,
+                                  bool is_virtual, bool by_value) const {
   Descriptor tensor(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
   Dims shape = layout.shape;
   Dims strides = layout.strides;
@@ -89,11 +100,12 @@ Descriptor GraphBuilder::describe(std::int64_t id, DataType type, const Layout& 
     tensor.set(CUDNN_ATTR_TENSOR_VECTOR_COUNT, layout.block)
         .set(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION, std::int64_t{1});
   }
+  if (by_value) tensor.set_flag(CUDNN_ATTR_TENSOR_IS_BY_VALUE);
   if (is_virtual) tensor.set_flag(CUDNN_ATTR_TENSOR_IS_VIRTUAL);
   if (std::ranges::count(reordered_, static_cast<std::size_t>(id)) > 0)
     tensor.set(CUDNN_ATTR_TENSOR_REORDERING_MODE, CUDNN_TENSOR_REORDERING_INT8x32);
   return tensor.set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, cudnn_type(type))
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, type)
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
       .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, kCudnnAlignment)
@@ -103,7 +115,13 @@ Descriptor GraphBuilder::describe(std::int64_t id, DataType type, const Layout& 
 Descriptor GraphBuilder::tensor(std::size_t position, const Layout& layout) {
   const auto id = static_cast<std::int64_t>(position);
   wiring_.positions[id] = position;
-  return describe(id, specs_[position].type, layout, false);
+  return describe(id, cudnn_type(specs_[position].type), layout, false);
+}
+
+Descriptor GraphBuilder::bits(std::size_t position, const Layout& layout) {
+  const auto id = static_cast<std::int64_t>(position);
+  wiring_.positions[id] = position;
+  return describe(id, CUDNN_DATA_BOOLEAN, layout, false);
 }
 
 std::size_t GraphBuilder::own(TensorSpec spec) {
@@ -114,7 +132,14 @@ std::size_t GraphBuilder::own(TensorSpec spec) {
 
 Descriptor GraphBuilder::constant(double value, std::size_t rank) {
   wiring_.constants[next_id_] = value;
-  return describe(next_id_++, wiring_.constant_type, Layout::row_major(Dims(rank, 1)), false);
+  return describe(next_id_++, cudnn_type(wiring_.constant_type), Layout::row_major(Dims(rank, 1)),
+                  false);
+}
+
+Descriptor GraphBuilder::host_scalar(double value, std::size_t rank) {
+  wiring_.values[next_id_] = value;
+  return describe(next_id_++, cudnn_type(wiring_.constant_type), Layout::row_major(Dims(rank, 1)),
+                  false, true);
 }
 
 Descriptor GraphBuilder::sums_of(const Product& op) {
@@ -123,21 +148,42 @@ Descriptor GraphBuilder::sums_of(const Product& op) {
                          : intermediate(op.unfused()->types.output, specs_[output].layout);
 }
 
-void GraphBuilder::add_pointwise(const PostStep& step, const Descriptor& x,
-                                 const std::optional<Descriptor>& side, const Descriptor& y,
-                                 std::pair<double, double> alphas) {
+Descriptor GraphBuilder::pointwise(const PostStep& step, cudnnPointwiseMode_t mode,
+                                   const Descriptor& x, std::pair<double, double> alphas) {
   Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
   operation
-      .set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function_of(step, wiring_.constant_type))
-      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, x)
-      .set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y);
-  if (side) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *side);
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR,
+           function_of(step, mode, wiring_.constant_type))
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, x);
   with_wide_type(wiring_.constant_type, [&]<class T>(T) {
     operation.set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, static_cast<T>(alphas.first))
         .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, static_cast<T>(alphas.second));
   });
   has_functions_ |= step.is_transcendental();
-  add(operation);
+  return operation;
+}
+
+Descriptor GraphBuilder::apply(cudnnPointwiseMode_t mode, const std::vector<Descriptor>& inputs,
+                               const Descriptor& y) {
+  Descriptor operation = pointwise({}, mode, inputs.front());
+  if (inputs.size() > 1) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, inputs.back());
+  add(operation.set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y));
+  return y;
+}
+
+void GraphBuilder::add_pointwise(const PostStep& step, const Descriptor& x,
+                                 const std::optional<Descriptor>& side, const Descriptor& y,
+                                 std::pair<double, double> alphas) {
+  Descriptor operation = pointwise(step, mode_of(step), x, alphas);
+  if (side) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *side);
+  add(operation.set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y));
+}
+
+void GraphBuilder::add_derivative(const PostStep& step, const Descriptor& x, const Descriptor& dy,
+                                  const Descriptor& dx) {
+  add(pointwise(step, derivative_of(mode_of(step)), x)
+          .set(CUDNN_ATTR_OPERATION_POINTWISE_DYDESC, dy)
+          .set(CUDNN_ATTR_OPERATION_POINTWISE_DXDESC, dx));
 }
 
 void GraphBuilder::add_amax(const PostStep& step, const Descriptor& x, std::size_t rank) {
@@ -220,9 +266,7 @@ EngineGraph GraphBuilder::finish(std::optional<EngineGraph> prelude) {
   EngineGraph graph = finish_as_prelude();
   const auto complete = [&context = context_, bytes = own_bytes_,
                          prelude = std::move(prelude)](std::unique_ptr<Runner> runner) {
-    if (context.device == nullptr) return runner;
-    // Its plan is built at the first use, on the thread that owns the handle.
-    return with_own_tensors(std::move(runner), *context.device, bytes,
+    return with_own_tensors(std::move(runner), context.device, bytes,
                             prelude ? default_runner(context, *prelude) : nullptr);
   };
   graph.build = [complete, build = graph.build](const auto&... given) {

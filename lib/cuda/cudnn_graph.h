@@ -6,6 +6,9 @@
 
 namespace dnnbench::cuda {
 
+// A vector along `axis`, with the strides that a dense tensor like `like` would have.
+Layout along(const Layout& like, std::size_t axis);
+
 class GraphBuilder {
  public:
   GraphBuilder(const CudnnContext& context, const Operator& op)
@@ -14,12 +17,30 @@ class GraphBuilder {
   // The operator's tensor at this position, in its own layout or seen in another.
   Descriptor tensor(std::size_t position) { return tensor(position, specs_[position].layout); }
   Descriptor tensor(std::size_t position, const Layout& layout);
+  Descriptor planar(std::size_t position) {
+    return tensor(position, at_least_4d(specs_[position].layout));
+  }
+  Descriptor intermediate(DataType type, const Layout& layout) {
+    return describe(next_id_++, cudnn_type(type), layout, true);
+  }
+  // An own tensor, used for one bit per element.
+  Descriptor bits(std::size_t position, const Layout& layout);
+  Descriptor host_scalar(double value, std::size_t rank);
   // Adds a zeroed tensor that the runner owns, and returns its position.
   std::size_t own(TensorSpec spec);
   // These tensors arrive in the order of cudnnReorderFilterAndBias().
   void mark_reordered(std::vector<std::size_t> positions) { reordered_ = std::move(positions); }
 
   void add(Descriptor operation) { operations_.push_back(std::move(operation.finalize())); }
+
+  // Adds a pointwise operation of one or two inputs, and returns `y`.
+  Descriptor apply(cudnnPointwiseMode_t mode, const std::vector<Descriptor>& inputs,
+                   const Descriptor& y);
+  void add_pointwise(const PostStep& step, const Descriptor& x,
+                     const std::optional<Descriptor>& side, const Descriptor& y,
+                     std::pair<double, double> alphas = {1, 1});
+  void add_derivative(const PostStep& step, const Descriptor& x, const Descriptor& dy,
+                      const Descriptor& dx);
 
   // Where a product's operation writes its sums: the output, or the start of the fused steps.
   Descriptor sums_of(const Product& op);
@@ -41,14 +62,11 @@ class GraphBuilder {
   };
 
  private:
-  Descriptor describe(std::int64_t id, DataType type, const Layout& layout, bool is_virtual) const;
-  Descriptor intermediate(DataType type, const Layout& layout) {
-    return describe(next_id_++, type, layout, true);
-  }
+  Descriptor describe(std::int64_t id, cudnnDataType_t type, const Layout& layout, bool is_virtual,
+                      bool by_value = false) const;
+  Descriptor pointwise(const PostStep& step, cudnnPointwiseMode_t mode, const Descriptor& x,
+                       std::pair<double, double> alphas = {1, 1});
   Descriptor constant(double value, std::size_t rank);
-  void add_pointwise(const PostStep& step, const Descriptor& x,
-                     const std::optional<Descriptor>& side, const Descriptor& y,
-                     std::pair<double, double> alphas = {1, 1});
   void add_amax(const PostStep& step, const Descriptor& x, std::size_t rank);
 
   const CudnnContext& context_;

@@ -43,20 +43,9 @@ constexpr auto kAlgorithms = std::to_array<LegacyAlgorithm>({
     {kFilter, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING, "fft_tiling", Transform::fft},
 });
 
-constexpr auto kMathTypes = std::to_array<std::pair<cudnnMathType_t, std::string_view>>({
-    {CUDNN_FMA_MATH, "fma"},
-    {CUDNN_DEFAULT_MATH, "default_math"},
-    {CUDNN_TENSOR_OP_MATH, "tensor_op"},
-    {CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, "tensor_op_convert"},
-});
-
 std::shared_ptr<cudnnConvolutionStruct> convolution_descriptor(const Conv& conv,
                                                                cudnnMathType_t math) {
-  for (const ConvAxis& axis : conv.axes) {
-    const std::int64_t room = axis.image + 2 * axis.pad_begin - axis.window();
-    if (room < 0 || room / axis.stride + 1 != axis.feature)
-      throw Unsupported("the legacy API has only symmetric padding");
-  }
+  require_symmetric_padding(conv);
   auto convolution = create(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor);
   check_setup(cudnnSetConvolutionNdDescriptor(
       convolution.get(), static_cast<int>(conv.rank),
@@ -183,16 +172,9 @@ class LegacyRunner final : public Runner {
   std::size_t workspace_bytes_ = 0;
 };
 
-// The legacy API has no notes, so this is what each math type permits.
 Arithmetic declared(const LegacyAlgorithm& algorithm, cudnnMathType_t math,
                     const Precision& precision) {
-  Arithmetic arithmetic;
-  arithmetic.tensor_cores = math != CUDNN_FMA_MATH && precision.input != DataType::f64;
-  if (precision.input == DataType::f32 && arithmetic.tensor_cores) {
-    arithmetic.operands =
-        math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? Operands::f16 : Operands::tf32;
-  }
-  arithmetic.narrow_accumulator = precision.accumulator == DataType::f16;
+  Arithmetic arithmetic = permitted_by(math, precision);
   // Atomic additions go straight into the output.
   if (algorithm.uses_atomics && size_of(precision.output) == 2)
     arithmetic.narrow_partial_sums = kUnknownPartialSums;
@@ -200,9 +182,9 @@ Arithmetic declared(const LegacyAlgorithm& algorithm, cudnnMathType_t math,
   return arithmetic;
 }
 
-Candidate legacy_candidate(const CudnnContext& context, const Conv& conv,
-                           const LegacyAlgorithm& algorithm, cudnnMathType_t math,
-                           std::string_view math_name, bool reordered) {
+Candidate conv_candidate(const CudnnContext& context, const Conv& conv,
+                         const LegacyAlgorithm& algorithm, cudnnMathType_t math,
+                         std::string_view math_name, bool reordered) {
   Candidate candidate{
       .name = fmt::format("{}{}:{}", reordered ? kReorderedPrefix : "", algorithm.name, math_name),
       .arithmetic = declared(algorithm, math, conv.types),
@@ -225,15 +207,16 @@ Candidate legacy_candidate(const CudnnContext& context, const Conv& conv,
 }  // namespace
 
 std::vector<Candidate> legacy_candidates(const CudnnContext& context, const Conv& conv) {
+  if (context.handle == nullptr) return {};  // Each needs the answer to a query.
   const Conv planar = as_cudnn_takes_it(conv);
   legacy_epilogue(planar);
   std::vector<Candidate> candidates;
   for (const LegacyAlgorithm& algorithm : kAlgorithms) {
     if (algorithm.computed != conv.computed()) continue;
     for (const auto& [math, math_name] : kMathTypes) {
-      candidates.push_back(legacy_candidate(context, planar, algorithm, math, math_name, false));
+      candidates.push_back(conv_candidate(context, planar, algorithm, math, math_name, false));
       if (may_reorder(planar))
-        candidates.push_back(legacy_candidate(context, planar, algorithm, math, math_name, true));
+        candidates.push_back(conv_candidate(context, planar, algorithm, math, math_name, true));
     }
   }
   return candidates;

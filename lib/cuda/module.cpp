@@ -5,7 +5,6 @@
 #include "cuda/cublas_lt.h"
 #include "cuda/cuda_device.h"
 #include "cuda/cudnn_families.h"
-#include "ops/dispatch.h"
 
 namespace dnnbench::cuda {
 namespace {
@@ -22,10 +21,6 @@ Descriptor target_properties([[maybe_unused]] const std::string& json) {
 #else
   throw InputError("--target needs a build with cuDNN 9.8 or newer");
 #endif
-}
-
-auto with_family(const Operator& op, auto body) {
-  return as_one_of<Conv, Matmul, Attention>(op, body);
 }
 
 class CudnnBackend final : public Backend {
@@ -63,10 +58,10 @@ class CudnnBackend final : public Backend {
       }
     };
     add("graph", [&] { return from_graphs(op, engine_candidates); });
-    if (context_.handle == nullptr) return candidates;
+
     add("legacy", [&] {
-      return with_family(op,
-                         [&](const auto& family) { return legacy_candidates(context_, family); });
+      return as_its_family(op,
+                           [&](const auto& family) { return legacy_candidates(context_, family); });
     });
     return candidates;
   }
@@ -80,7 +75,7 @@ class CudnnBackend final : public Backend {
                                                           const EngineGraph&)) const {
     std::vector<Item> items;
     for (const EngineGraph& graph :
-         with_family(op, [&](const auto& family) { return graphs(context_, family); }))
+         as_its_family(op, [&](const auto& family) { return graphs(context_, family); }))
       std::ranges::move(list(context_, graph), std::back_inserter(items));
     return items;
   }

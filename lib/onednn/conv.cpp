@@ -25,7 +25,7 @@ memory::desc filter_desc(const Conv& conv, const TensorSpec& spec) {
   return desc.permute_axes(order);
 }
 
-std::vector<Argument> arguments_of(const Conv& conv) {
+Arguments arguments_of(const Conv& conv) {
   const bool forward = conv.pass == ConvPass::forward;
   const int x = conv.pass == ConvPass::backward_data ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC;
   const int y = forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST;
@@ -90,7 +90,7 @@ std::vector<Candidate> candidates(const dnnl::engine& engine, const Conv& conv) 
   if (conv.flip) throw Unsupported("oneDNN cannot flip a filter");
   if (!conv.post.empty() && conv.pass != ConvPass::forward)
     throw Unsupported("oneDNN fuses only the forward pass");
-  std::vector<Argument> arguments = arguments_of(conv);
+  Arguments arguments = arguments_of(conv);
   std::ranges::copy(fuse(conv, 1, false).arguments, std::back_inserter(arguments));
   Search search(conv, arguments);
   dnnl::primitive_desc hint;

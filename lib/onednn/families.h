@@ -3,12 +3,18 @@
 #pragma once
 
 #include "onednn/search.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
+#include "ops/all.h"
 
 namespace dnnbench::onednn {
 
 std::vector<Candidate> candidates(const dnnl::engine& engine, const Conv& conv);
 std::vector<Candidate> candidates(const dnnl::engine& engine, const Matmul& matmul);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Norm& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Pool& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Lrn& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Softmax& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Activation& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Rnn& op);
+std::vector<Candidate> candidates(const dnnl::engine& engine, const Conversion& op);
 
 }  // namespace dnnbench::onednn

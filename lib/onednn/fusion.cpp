@@ -9,35 +9,6 @@ namespace {
 
 using dnnl::algorithm;
 
-void append_function(dnnl::post_ops& ops, const PostStep& step) {
-  const auto a = static_cast<float>(step.a);
-  const auto b = static_cast<float>(step.b);
-  switch (step.kind) {
-    case PostKind::scale:
-    case PostKind::linear:
-      return ops.append_eltwise(algorithm::eltwise_linear, a, b);
-    case PostKind::relu:
-    case PostKind::leaky_relu:
-      return ops.append_eltwise(algorithm::eltwise_relu, a, 0);
-    case PostKind::elu:
-      return ops.append_eltwise(algorithm::eltwise_elu, a, 0);
-    case PostKind::sigmoid:
-      return ops.append_eltwise(algorithm::eltwise_logistic, 0, 0);
-    case PostKind::tanh:
-      return ops.append_eltwise(algorithm::eltwise_tanh, 0, 0);
-    case PostKind::gelu:
-      return ops.append_eltwise(algorithm::eltwise_gelu_erf, 0, 0);
-    case PostKind::gelu_tanh:
-      return ops.append_eltwise(algorithm::eltwise_gelu_tanh, 0, 0);
-    case PostKind::swish:
-      return ops.append_eltwise(algorithm::eltwise_swish, a, 0);
-    case PostKind::amax:
-      throw Unsupported("oneDNN cannot fuse amax");
-    default:
-      return ops.append_eltwise(algorithm::eltwise_clip, a, b);
-  }
-}
-
 // The bias with sizes of 1 around it.
 dnnl::memory::desc bias_desc(TensorSpec spec, std::size_t rank, std::size_t axis) {
   Dims shape(rank, 1);
@@ -48,7 +19,38 @@ dnnl::memory::desc bias_desc(TensorSpec spec, std::size_t rank, std::size_t axis
 
 }  // namespace
 
+Function function_of(const PostStep& step) {
+  const auto a = static_cast<float>(step.a);
+  const auto b = static_cast<float>(step.b);
+  switch (step.kind) {
+    case PostKind::scale:
+    case PostKind::linear:
+      return {algorithm::eltwise_linear, a, b};
+    case PostKind::relu:
+    case PostKind::leaky_relu:
+      return {algorithm::eltwise_relu, a};
+    case PostKind::elu:
+      return {algorithm::eltwise_elu, a};
+    case PostKind::sigmoid:
+      return {algorithm::eltwise_logistic};
+    case PostKind::tanh:
+      return {algorithm::eltwise_tanh};
+    case PostKind::gelu:
+      return {algorithm::eltwise_gelu_erf};
+    case PostKind::gelu_tanh:
+      return {algorithm::eltwise_gelu_tanh};
+    case PostKind::swish:
+      return {algorithm::eltwise_swish, a};
+    case PostKind::amax:
+      throw Unsupported("oneDNN cannot fuse amax");
+    default:
+      return {algorithm::eltwise_clip, a, b};
+  }
+}
+
 Fusion fuse(const Product& op, std::size_t bias_rank, bool any_layout) {
+  if (is_fp8(op.types.output))
+    throw Unsupported("oneDNN's fp8 outputs overflow where these saturate; try out=bf16");
   const std::vector<TensorSpec> specs = op.tensors();
   const Contraction sum = op.contraction();
   Fusion fusion{base_attributes(op)};
@@ -69,7 +71,8 @@ Fusion fuse(const Product& op, std::size_t bias_rank, bool any_layout) {
   bool summed = false;
   for (; step != op.post.steps.end(); ++step) {
     if (!step->has_side_input()) {
-      append_function(ops, *step);
+      const Function function = function_of(*step);
+      ops.append_eltwise(function.kind, function.alpha, function.beta);
     } else if (step->a != 1) {
       if (std::exchange(summed, true))
         throw Unsupported("oneDNN can fuse only one add with a scale");

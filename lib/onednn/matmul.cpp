@@ -9,7 +9,7 @@ std::vector<Candidate> candidates(const dnnl::engine& engine, const Matmul& matm
   const dnnl::memory::desc b = describe_tensor(specs[Matmul::kB]);
   const dnnl::memory::desc d = describe_tensor(specs[Matmul::kD]);
   const Fusion fusion = fuse(matmul, 3, false);
-  std::vector<Argument> arguments = fusion.arguments;
+  Arguments arguments = fusion.arguments;
   arguments.insert(
       arguments.end(),
       {{DNNL_ARG_SRC, Matmul::kA, a},

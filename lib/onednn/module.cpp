@@ -21,7 +21,7 @@ class OnednnBackend final : public Backend {
 
   std::vector<Candidate> offer(const Operator& op) override {
     try {
-      return as_one_of<Conv, Matmul>(
+      return as_one_of<Conv, Matmul, Norm, Pool, Lrn, Softmax, Activation, Rnn, Conversion>(
           op, [&](const auto& family) { return candidates(engine_, family); });
     } catch (const dnnl::error& error) {
       rethrow(error);

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "core/heartbeat.h"
+#include "ops/formula.h"
 
 namespace dnnbench::onednn {
 namespace {
 
 class PrimitiveRunner final : public Runner {
  public:
-  PrimitiveRunner(const dnnl::primitive_desc& description, const std::vector<Argument>& arguments)
+  PrimitiveRunner(const dnnl::primitive_desc& description, const Arguments& arguments)
       : engine_(description.get_engine()), stream_(engine_), primitive_(description) {
     for (const Argument& argument : arguments) {
       if (argument.id == kSummand) continue;
@@ -19,8 +20,9 @@ class PrimitiveRunner final : public Runner {
         *static_cast<float*>(scalar.get_data_handle()) = *argument.constant;
         continue;
       }
-      Slot& slot = slots_.emplace_back(Slot{argument, view(argument.stored)});
       const dnnl::memory::desc wanted = description.query_md(dnnl::query::exec_arg_md, argument.id);
+      if (argument.tensor == kAbsent || wanted.is_zero()) continue;
+      Slot& slot = slots_.emplace_back(Slot{argument, view(argument.stored)});
       slot.used = slot.stored;
       if (wanted != argument.stored) {
         slot.used = argument.may_repack ? dnnl::memory(wanted, engine_) : view(wanted);
@@ -118,7 +120,7 @@ void rethrow(const dnnl::error& error) {
 }
 
 std::unique_ptr<Runner> make_runner(const dnnl::primitive_desc& description,
-                                    const std::vector<Argument>& arguments) {
+                                    const Arguments& arguments) {
   try {
     return std::make_unique<PrimitiveRunner>(description, arguments);
   } catch (const dnnl::error& error) {

@@ -20,9 +20,12 @@ struct Argument {
   std::optional<float> constant;  // If set, it is this value and no tensor.
 };
 
+// Those whose tensor is kAbsent, or that the primitive has no use for, are left out.
+using Arguments = std::vector<Argument>;
+
 // Runs a primitive, with reorders through the workspace wherever it wants another layout.
 std::unique_ptr<Runner> make_runner(const dnnl::primitive_desc& description,
-                                    const std::vector<Argument>& arguments);
+                                    const Arguments& arguments);
 
 // Throws our own error for one of oneDNN's.
 [[noreturn]] void rethrow(const dnnl::error& error);

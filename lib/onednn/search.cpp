@@ -72,8 +72,18 @@ dnnl::primitive_attr base_attributes(const Operator& op) {
   return attributes;
 }
 
-Search::Search(const Operator& op, std::vector<Argument> arguments)
-    : op_(op), arguments_(std::move(arguments)) {
+dnnl::primitive_desc copy_of(const dnnl::primitive_desc_base& description) {
+  dnnl::primitive_desc own;
+  if (!description) return own;
+  dnnl_primitive_desc_t copy = nullptr;
+  dnnl::error::wrap_c_api(dnnl_primitive_desc_clone(&copy, description.get()),
+                          "could not copy a descriptor");
+  own.reset(copy);
+  return own;
+}
+
+Search::Search(const Operator& op, Arguments arguments, Staging staging)
+    : op_(op), arguments_(std::move(arguments)), staging_(std::move(staging)) {
   // Without them its i8 kernels saturate pairs of products in 16 bits, as its manual says.
   if (!missing_instructions(op.types.input).empty()) refuse(op.types.input);
 }
@@ -103,16 +113,15 @@ void Search::add(std::string name, const dnnl::primitive_desc& description, bool
   const auto names = [&](std::string_view word) {
     return candidate.name.find(word) != std::string::npos;
   };
-  candidate.arithmetic.saturates_pairs = op_.types.input == DataType::i8 && !names("vnni") &&
-                                         !names("amx") && !names("avx10") &&
-                                         (names("avx") || names("sse"));
-  // next_impl() changes the descriptor in place, so each candidate needs a copy.
-  dnnl_primitive_desc_t copy = nullptr;
-  dnnl::error::wrap_c_api(dnnl_primitive_desc_clone(&copy, description.get()),
-                          "could not copy a descriptor");
-  dnnl::primitive_desc own;
-  own.reset(copy);
-  candidate.build = [own, arguments = arguments_] { return make_runner(own, arguments); };
+  candidate.arithmetic.saturates_pairs =
+      op_.types.input == DataType::i8 && !op_.is_memory_bound() && !names("vnni") &&
+      !names("amx") && !names("avx10") && (names("avx") || names("sse"));
+  candidate.arithmetic.narrow_range =
+      is_fp8(op_.types.output);  // It overflows instead of saturating.
+  candidate.build = [own = copy_of(description), arguments = arguments_, staging = staging_,
+                     first_own = op_.tensors().size()] {
+    return make_runner(own, arguments, staging, first_own);
+  };
 }
 
 std::vector<Candidate> Search::take() {

@@ -52,7 +52,7 @@ std::vector<Scenario> Conversion::scenarios() const {
   const double largest = std::min(format_of(types.output).largest, 1e20);
   const double usual = is_integer(types.input) ? 128 * std::abs(scale) : 1;
   return {{"small", giving(usual / 4096)},
-          {"saturating", giving(4 * largest)},
+          {"saturating", giving(4 * largest), true},
           {"real", giving(saturates(types.output) ? std::min(largest, 1e6) : usual)}};
 }
 

@@ -38,7 +38,7 @@ struct Entry {
     } catch (const DeviceLost& error) {
       abandon_process(error);
     } catch (const Unsupported& error) {
-      if (is_default)
+      if (is_default && !candidate.unasked)
         return conclude(Status::error,
                         fmt::format("the default choice refused to run: {}", error.what()));
       conclude(Status::unsupported, error.what());

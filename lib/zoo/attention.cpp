@@ -22,6 +22,7 @@ enum class Slip : std::uint8_t {
   padding_in_maximum,
   dropped_bias,
   unscaled_dropout,
+  no_dropout,
   unscaled_dk,
   binary_stats
 };
@@ -46,6 +47,7 @@ class Emulated {
     tensors_ = tensors;
     dropout_ = Dropout::of(tensors, at_.dropout);
     if (style_.own_mask) dropout_.seed = ~dropout_.seed;
+    if (slips(Slip::no_dropout)) dropout_.rate = 0;
     const std::vector<TensorSpec> specs = op_.tensors();
     for (std::size_t i = 0; i < specs.size(); ++i) {
       if (specs[i].role == Role::output) std::fill_n(get(i), specs[i].layout.elements(), 0.0F);
@@ -170,7 +172,8 @@ void add_slips(Herd& herd, const Attention& op, Style style) {
   add(true, "no-maximum", Slip::no_maximum);
   add(causal || op.keys % 64 != 0, "part-filled-tile", Slip::padding_in_maximum);
   add(op.has_bias, "dropped-bias", Slip::dropped_bias);
-  add(op.dropout > 0 && !style.own_mask, "unscaled-dropout", Slip::unscaled_dropout);
+  add(op.dropout > 0, "unscaled-dropout", Slip::unscaled_dropout);
+  add(op.dropout > 0, "no-dropout", Slip::no_dropout);
   add(op.pass == AttentionPass::backward && op.scale() != 1, "unscaled-dk", Slip::unscaled_dk);
   add(op.pass == AttentionPass::train, "binary-stats", Slip::binary_stats);
   if (op.types.input == DataType::f32 && !op.types.tf32) {

@@ -5,10 +5,12 @@ namespace {
 
 void exchange_elements(Scene& scene, bool swap) {
   const Layout& layout = scene.output().layout;
-  const std::int64_t target = scene.any_offset();
+  const std::int64_t target = scene.offset_unlike(0);
   std::int64_t source = target;
-  for (int attempt = 0; source == target && attempt < 64; ++attempt) source = scene.any_offset();
-  if (!swap && layout.span() == layout.elements()) source = (target + 17) % layout.span();
+  for (int attempt = 0; source == target && attempt < 64; ++attempt)
+    source = scene.offset_unlike(scene.get(target));
+  if (!swap && !scene.op.is_memory_bound() && layout.span() == layout.elements())
+    source = (target + 17) % layout.span();
   const double replaced = scene.get(target);
   scene.set(target, scene.get(source));
   if (swap) scene.set(source, replaced);

@@ -29,6 +29,13 @@ struct Scene {
     const Layout& layout = output().layout;
     return layout.offset(Layout::row_major(layout.shape).coordinate(below(layout.elements())));
   }
+  // Some families' outputs are mostly equal, so a site where nothing would change is passed over.
+  std::int64_t offset_unlike(double value) {
+    std::int64_t offset = any_offset();
+    for (int i = 0; i < 64 && get(offset) == value && op.is_memory_bound(); ++i)
+      offset = any_offset();
+    return offset;
+  }
   double get(std::int64_t offset) const { return load(result_type, result, offset); }
   void set(std::int64_t offset, double value) const { store(result_type, result, offset, value); }
 };

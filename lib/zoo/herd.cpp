@@ -27,7 +27,7 @@ void Herd::add_output_faults() {
   std::vector<Fault> faults = element_faults();
   for (int i = 0; size_of(op_.types.output) > 2 && !op_.types.tf32 && i < 4; ++i) {
     faults.push_back({fmt::format("one-element-by-a-hundredth.{}", i), [](Scene& scene) {
-                        const std::int64_t offset = scene.any_offset();
+                        const std::int64_t offset = scene.offset_unlike(0);
                         scene.set(offset, scene.get(offset) * 1.01);
                       }});
   }

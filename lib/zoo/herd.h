@@ -2,7 +2,7 @@
 // HONEST or HONEST+FAULT. `dnncheck selftest` runs them through the ordinary path.
 #pragma once
 
-#include "ops/attention.h"
+#include "ops/all.h"
 #include "zoo/faults.h"
 
 namespace dnnbench::zoo {
@@ -33,5 +33,13 @@ class Herd {
 
 void populate(Herd& herd, const Product& op);
 void populate(Herd& herd, const Attention& op);
+void populate(Herd& herd, const Norm& op);
+void populate(Herd& herd, const Pool& op);
+void populate(Herd& herd, const Lrn& op);
+void populate(Herd& herd, const Softmax& op);
+void populate(Herd& herd, const Activation& op);
+void populate(Herd& herd, const Rnn& op);
+void populate(Herd& herd, const Ctc& op);
+void populate(Herd& herd, const Conversion& op);
 
 }  // namespace dnnbench::zoo

@@ -1,4 +1,4 @@
-#include "ops/dispatch.h"
+
 #include "zoo/herd.h"
 
 namespace dnnbench::zoo {
@@ -14,7 +14,7 @@ class Zoo final : public Backend {
 
   std::vector<Candidate> offer(const Operator& op) override {
     Herd herd(op, seed_);
-    as_one_of<Product, Attention>(op, [&](const auto& family) { populate(herd, family); });
+    as_its_family(op, [&](const auto& family) { populate(herd, family); });
     return herd.take();
   }
 
