@@ -285,8 +285,10 @@ void complete(Invocation& call) {
   if (!settings.target.empty()) {
     load_target(settings.target);
     if (settings.backends.empty()) settings.backends = {"cudnn"};
-    if (settings.backends != Strings{"cudnn"})
-      throw InputError("--target works with --backend cudnn alone");
+    if (std::ranges::any_of(settings.backends, [](const std::string& name) {
+          return name != "cudnn" && name != "cublas";
+        }))
+      throw InputError("--target works with the backends cudnn and cublas alone");
   }
   for (std::string& backend : settings.backends) {
     if (is_plugin_path(backend)) continue;

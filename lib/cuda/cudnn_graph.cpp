@@ -256,8 +256,11 @@ EngineGraph GraphBuilder::finish_as_prelude() {
           [&context = context_, wiring = wiring_](const Configuration&, const std::string& json) {
             return restore_plan(context, wiring, json);
           },
-          // Its kernels may use the GPU's approximate tanh, and have no note for that.
-          [approximates = has_functions_ && allows_short_functions(types_)](Candidate& candidate) {
+          [approximates = has_functions_ && allows_short_functions(types_),
+           has_products = has_products_](Candidate& candidate) {
+            // The fusion engines note tensor cores even where there is nothing for those to do.
+            if (!has_products) candidate.arithmetic = {};
+            // Its kernels may use the GPU's approximate tanh, and have no note for that.
             candidate.arithmetic.short_functions = approximates;
           }};
 }

@@ -12,7 +12,10 @@ Layout along(const Layout& like, std::size_t axis);
 class GraphBuilder {
  public:
   GraphBuilder(const CudnnContext& context, const Operator& op)
-      : context_(context), types_(op.types), specs_(op.tensors()) {}
+      : context_(context),
+        types_(op.types),
+        specs_(op.tensors()),
+        has_products_(!op.is_memory_bound()) {}
 
   // The operator's tensor at this position, in its own layout or seen in another.
   Descriptor tensor(std::size_t position) { return tensor(position, specs_[position].layout); }
@@ -72,6 +75,7 @@ class GraphBuilder {
   const CudnnContext& context_;
   Precision types_;
   std::vector<TensorSpec> specs_;
+  bool has_products_;
   std::vector<Descriptor> operations_;
   std::vector<std::size_t> reordered_;
   Dims own_bytes_;

@@ -84,40 +84,47 @@ class CudnnBackend final : public Backend {
 
 class CublasBackend final : public Backend {
  public:
-  explicit CublasBackend(const BackendOptions& options) : gpu_(open_gpu(options.device)) {
-    context_.stream = gpu_.stream;
-    context_.device = &gpu_.device;
+  explicit CublasBackend(const BackendOptions& options) {
     context_.workspace_limit = options.workspace_limit;
+    if (!options.target.empty()) return;
+    const Gpu gpu = open_gpu(options.device);
+    context_.stream = gpu.stream;
+    context_.device = &gpu.device;
     check(cublasCreate(&context_.handle));
     check(cublasLtCreate(&context_.lt));
-    check(cublasSetStream(context_.handle, gpu_.stream));
+    check(cublasSetStream(context_.handle, gpu.stream));
     // By default cuBLAS may add split sums in the 16-bit output type.
     check(cublasSetMathMode(context_.handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
 
   std::string name() const override { return "cublas"; }
-  Device* device() override { return &gpu_.device; }
+  Device* device() override { return context_.device; }
 
   std::vector<LibraryInfo> libraries() const override {
-    int version = 0;
-    check(cublasGetVersion(context_.handle, &version));
+    const std::size_t version = cublasLtGetVersion();
     return {{"cuBLAS", fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100),
              library_path(reinterpret_cast<const void*>(&cublasSetMathMode))}};
   }
 
   std::vector<Candidate> offer(const Operator& op) override {
     const Gemm gemm = Gemm::of(op, context_.workspace_limit);
+    require_gpu();
     std::vector<Candidate> candidates = lt_candidates(context_, gemm);
     candidates.insert(candidates.begin(), gemm_candidate(context_, gemm));
     return candidates;
   }
 
   std::vector<Space> spaces(const Operator& op) override {
+    require_gpu();
     return lt_spaces(context_, Gemm::of(op, context_.workspace_limit));
   }
 
  private:
-  Gpu gpu_;
+  void require_gpu() const {
+    if (context_.device == nullptr)
+      throw Unavailable("it is one GEMM; listing its algorithms needs a GPU");
+  }
+
   CublasContext context_;
 };
 

@@ -49,8 +49,6 @@ Function function_of(const PostStep& step) {
 }
 
 Fusion fuse(const Product& op, std::size_t bias_rank, bool any_layout) {
-  if (is_fp8(op.types.output))
-    throw Unsupported("oneDNN's fp8 outputs overflow where these saturate; try out=bf16");
   const std::vector<TensorSpec> specs = op.tensors();
   const Contraction sum = op.contraction();
   Fusion fusion{base_attributes(op)};

@@ -15,6 +15,9 @@ struct Descriptors {
 void require_one_primitive(const Rnn& op) {
   if (op.has_lengths() || op.skip_input || op.dropout > 0)
     throw Unsupported("oneDNN's RNN has no lengths, skip-input or dropout");
+  // It would build one, but its manual rules that out.
+  if (op.projection > 0 && op.types.input != DataType::f32)
+    throw Unsupported("oneDNN projects only in f32");
   if (op.layers > 1 && (op.bidirectional || op.input != op.state()))
     throw Unsupported(
         "oneDNN stacks only layers of one direction whose input is as wide as their output");

@@ -86,6 +86,8 @@ Search::Search(const Operator& op, Arguments arguments, Staging staging)
     : op_(op), arguments_(std::move(arguments)), staging_(std::move(staging)) {
   // Without them its i8 kernels saturate pairs of products in 16 bits, as its manual says.
   if (!missing_instructions(op.types.input).empty()) refuse(op.types.input);
+  if (is_fp8(op.types.output) && !op.is_memory_bound())
+    throw Unsupported("oneDNN's fp8 outputs overflow where these saturate; try out=bf16");
 }
 
 void Search::add_all(dnnl::primitive_desc first, bool recommended) {

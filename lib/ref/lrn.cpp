@@ -45,7 +45,11 @@ struct Columns {
       std::fill_n(of(result.values, channel), cells, 0);
       std::fill_n(of(result.slack, channel), cells, 0);
     }
+    // A kernel may slide its sums along the channels, which leaves the roundings of earlier ones.
+    std::array<double, kCellsPerTask> largest_s{};
+    std::array<double, kCellsPerTask> largest_term{};
     for (std::int64_t channel = 0; channel < channels; ++channel) {
+      const double sliding = 2 * std::sqrt(static_cast<double>(channel)) * errors.compute;
       std::array<double, kCellsPerTask> s{};
       std::array<double, kCellsPerTask> power;
       std::array<double, kCellsPerTask> relative;
@@ -56,7 +60,9 @@ struct Columns {
         s[i] = op.k + weight * s[i];
         const double exponent = beta * std::log(s[i]);
         power[i] = std::exp(-exponent);
-        relative[i] = rounding + functions * (1 + std::abs(exponent));
+        largest_s[i] = largest_s[i] > s[i] ? largest_s[i] : s[i];
+        relative[i] = rounding + functions * (1 + std::abs(exponent)) +
+                      (beta + 1) * sliding * (largest_s[i] - op.k) / s[i];
       }
       const auto add = [&](std::int64_t target, auto term) {
         double* __restrict const values = of(result.values, target);
@@ -69,8 +75,12 @@ struct Columns {
       const double* const own = of(op.backward ? dy : x, channel);
       add(channel, [&](std::int64_t i) { return own[i] * power[i]; });
       if (!op.backward) continue;
-      for (std::int64_t i = 0; i < cells; ++i)
+      for (std::int64_t i = 0; i < cells; ++i) {
         power[i] *= -2 * weight * beta * own[i] * of(x, channel)[i] / s[i];
+        largest_term[i] =
+            largest_term[i] > std::abs(power[i]) ? largest_term[i] : std::abs(power[i]);
+        of(result.slack, channel)[i] += 2 * sliding * largest_term[i] * std::abs(of(x, channel)[i]);
+      }
       for_each_in_window(op, channel, [&](std::int64_t member) {
         add(member, [&, other = of(x, member)](std::int64_t i) { return power[i] * other[i]; });
       });

@@ -167,7 +167,9 @@ class Groups {
 
   void save(const Statistics& stats) const {
     if (at_.mean != kAbsent) outputs_[at_.mean].set(group_, stats.mean, stats.mean_slack);
-    outputs_[at_.inv_std].set(group_, stats.inv_std, stats.inv_std * stats.inv_relative);
+    // It is saved in f32 even for 16-bit data, so a short root does not excuse it.
+    const double excess = errors_.functions - std::min(errors_.functions, 16 * errors_.compute);
+    outputs_[at_.inv_std].set(group_, stats.inv_std, stats.inv_std * (stats.inv_relative - excess));
     const auto update = [&](std::size_t from, std::size_t to, double value, double slack) {
       outputs_[to].set(group_, (1 - op_.momentum) * of_group(from) + op_.momentum * value,
                        op_.momentum * slack +

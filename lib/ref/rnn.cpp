@@ -67,6 +67,24 @@ void settle_slack(const BoundedTensor& tensor, std::int64_t count, std::int64_t 
                systematic * std::abs(as<double>(tensor.values)[i]);
 }
 
+// The slack comes from a few sampled masks, whose effects have heavy tails. Saturation also shrinks
+// their mean. `sequence` says that the tensor has an element for each draw of the mask.
+void allow_any_mask(const Rnn& op, const TensorSpec& spec, bool sequence, double rate,
+                    BoundedTensor& tensor) {
+  const std::span slack(as<double>(tensor.slack), static_cast<std::size_t>(spec.layout.elements()));
+  const double* const values = as<double>(tensor.values);
+  const double variance =
+      std::inner_product(slack.begin(), slack.end(), slack.begin(), 0.0) / (kSigmas * kSigmas);
+  const double squares = std::inner_product(values, values + slack.size(), values, 0.0);
+  // With few draws the effects are too rare to sample, and dead units have none.
+  const bool sampled =
+      static_cast<double>(op.steps * op.batch * op.state()) * rate * (1 - rate) >= 20;
+  const bool shows = sequence && squares > 0 && variance > 1e-3 * squares;
+  for (double& one : slack) one = sampled ? 2 * one : kAnyFinite;
+  tensor.noise = {0.25 + rate, 3.5 * std::sqrt(static_cast<double>(spec.layout.shape.back())),
+                  sampled && shows ? 0.05 : 0};
+}
+
 void mark_padding(const Rnn& op, const BoundedTensor& sequence, std::int64_t width, double slack) {
   for (std::int64_t row = 0; row < op.steps * op.batch; ++row) {
     if (row / op.batch >= op.length(row % op.batch))
@@ -109,16 +127,9 @@ BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
     if (!outputs[tensor].slack) continue;
     outputs[tensor].values = exact[tensor];
     settle_slack(outputs[tensor], task.specs[tensor].layout.elements(), runs, systematic);
-    if (!task.errors.own_dropout) continue;
-    // A mask that drops little has effects too rare to sample, and saturation shrinks its mean.
-    if (static_cast<double>(op.steps * op.batch * op.state()) * dropout.rate * (1 - dropout.rate) <
-        20)
-      std::fill_n(as<double>(outputs[tensor].slack), task.specs[tensor].layout.elements(),
-                  kAnyFinite);
-    outputs[tensor].noise = {
-        0.25 + dropout.rate,
-        7 * std::sqrt(static_cast<double>(task.specs[tensor].layout.shape.back())),
-        tensor == at.y || tensor == at.gradient[Rnn::kInput] ? 0.1 : 0};
+    if (task.errors.own_dropout)
+      allow_any_mask(op, task.specs[tensor], tensor == at.y || tensor == at.gradient[Rnn::kInput],
+                     dropout.rate, outputs[tensor]);
   }
   if (op.pass == RnnPass::backward) {
     mark_padding(op, outputs[at.gradient[Rnn::kInput]], op.input, kAnything);

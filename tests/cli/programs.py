@@ -11,6 +11,9 @@ import pytest
 BUILD = Path(os.environ.get("DNNBENCH_BUILD", Path(__file__).parents[2] / "build"))
 SCHEMA = json.loads((BUILD / "share/dnnbench/schema/report.schema.json").read_text())
 SIMULATOR = BUILD / "tests/libdevice_plugin.so"
+FAMILIES = (
+    "conv matmul attention batchnorm layernorm rmsnorm pool lrn softmax activation rnn ctc transform"
+).split()
 
 
 def needs(file):
@@ -26,7 +29,9 @@ def run(line, *more, code=0, **options):
     done = subprocess.run(
         command(line, *more), capture_output=True, text=True, timeout=600, **options
     )
-    assert done.returncode == code, done.stdout + done.stderr
+    assert done.returncode in (code if isinstance(code, tuple) else (code,)), (
+        done.stdout + done.stderr
+    )
     return done
 
 
@@ -46,3 +51,8 @@ def algorithms(parsed, index=0):
 
 def statuses(parsed, index=0):
     return {name: algorithm["status"] for name, algorithm in algorithms(parsed, index).items()}
+
+
+def is_accepted(listed):
+    """True unless `list` found a reason against it that needs no GPU to see."""
+    return listed["status"] == "unchecked" or "needs a GPU" in listed["reason"]

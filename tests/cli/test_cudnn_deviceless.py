@@ -1,11 +1,9 @@
 """The real cuDNN accepts every graph that we build; no GPU is needed for that."""
 
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-from programs import BUILD, algorithms, needs, report, run
+from programs import BUILD, algorithms, is_accepted, needs, report, run
 
 pytestmark = needs("lib/dnnbench/cuda.so")
 LIST = "dnnbench list --backend cudnn --target h100"
@@ -60,18 +58,6 @@ def test_bad_targets_are_refused(tmp_path):
     )
 
 
-@pytest.fixture
-def with_stub(tmp_path):
-    """Engines that are compiled at run time are listed only if some libcuda.so.1 loads."""
-    stubs = sorted(
-        Path(shutil.which("nvcc") or "/").resolve().parents[1].glob("**/stubs/libcuda.so")
-    )
-    if not stubs:
-        pytest.skip("the toolkit has no driver stub")
-    (tmp_path / "libcuda.so.1").symlink_to(stubs[0])
-    return f"{LIST} --library-path {tmp_path}"
-
-
 STEPS = (
     "scale:0.5 bias add add:0.25 mul linear:2:1 relu relu6 clipped-relu:3 band-pass:2 leaky-relu "
     "elu sigmoid tanh gelu gelu-tanh swish amax bias+gelu+mul+amax+scale:2"
@@ -112,15 +98,71 @@ GRAPHS = {
             ("q512", "f16,dropout=0.1"),
         )
     ],
+    "norm": [
+        f"{start},{name}"
+        for name in ("infer", "train", "bwd")
+        for start in (
+            "batchnorm n8c64h14,f16,nhwc",
+            "batchnorm n8c64d4h14,bf16,nhwc,post=relu",
+            "batchnorm n8c64h14,f16,nhwc,post=add+relu",
+            "layernorm n64c1024",
+            "layernorm n64c1024,f16,no-bias",
+            "rmsnorm n64c1024",
+            "rmsnorm n64c1024,bf16,no-bias",
+        )
+    ],
+    "pool": [
+        f"pool n8c64{shape},{mode},{more},{name}"
+        for shape in ("w30s3u2,pad=0:1", "h14r3u2,ceil", "d6h8r2,nan")
+        for mode in ("max", "avg", "avg-pad")
+        for more in ("f32", "f16,nhwc")
+        for name in ("fwd", "bwd")
+    ],
+    "pointwise": [
+        f"activation n8c64h14,f16,nhwc,post={step},{name}"
+        for step in STEPS[6:17]
+        for name in ("fwd", "bwd")
+    ]
+    + [f"transform n8c64h14,nhwc,out={more}" for more in ("f16", "f8e4m3,scale=2")],
 }
 
 
 @pytest.mark.parametrize("topic", GRAPHS)
-def test_every_graph_has_an_engine(topic, with_stub):
+def test_every_graph_has_an_engine(topic, driver_stub):
     if topic == "attention" and "CUDNN_FRONTEND_ROOT" in (BUILD / "backends.txt").read_text():
         pytest.skip("built without cudnn-frontend")
-    parsed = report(f"{with_stub} --suite -", input="\n".join(GRAPHS[topic]))
+    parsed = report(
+        f"{LIST} --library-path {driver_stub} --suite -", input="\n".join(GRAPHS[topic])
+    )
     assert len(parsed["results"]) == len(GRAPHS[topic])
+    for index, result in enumerate(parsed["results"]):
+        assert any("eng" in name for name in usable(parsed, index)), result["problem"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "names"),
+    [
+        ("batchnorm n8c8h5,infer", "spatial"),
+        ("batchnorm n8c8w50,bf16,bwd", "spatial spatial_persistent"),
+        ("batchnorm n8c8h5,per-activation", "per_activation"),
+        ("batchnorm n8c8h5,f16,nhwc,post=add+relu", "spatial_persistent"),
+        ("pool n2c8d4h6r2,max,nan,bwd", "max max_deterministic"),
+        ("pool n2c8w9s3p1,avg-pad", "average"),
+        ("lrn n2c8d3h5,f16,size=4,bwd", "cross_channel"),
+        ("softmax n2c8", "accurate:instance accurate:channel fast:instance fast:channel"),
+        ("softmax n2c8,log,bwd", "log:instance log:channel"),
+        ("activation n2c8h5,post=swish:2,bwd", "activation"),
+        ("transform n2c8h5,i8,to=nchw4", "transform"),
+        ("rnn t4n2i8h16l2,proj=8,bidir,lengths=ragged,dropout=0.1,bwd", "standard:fma"),
+        ("rnn t4n2h16,gru,skip-input,batch-major,f64", "standard:fma"),
+        ("rnn t4n2h16,f16", "persist_static:tensor_op persist_dynamic:tensor_op"),
+        ("ctc t9n4c5l3,lengths=ragged", "deterministic:host_labels nondeterministic:device_labels"),
+    ],
+)
+def test_the_legacy_api_accepts_each_descriptor(problem, names):
+    found = algorithms(report(f"{LIST} --{problem}", code=(0, 3)))
+    for name in names.split():
+        assert is_accepted(found[f"cudnn/{name}"]), name
 
 
 def test_the_classic_chain_reaches_the_precompiled_engines():

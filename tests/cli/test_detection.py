@@ -10,12 +10,12 @@ def test_selftest_meets_its_targets():
 
 
 def test_honest_emulations_pass_on_random_problems():
-    run("dnncheck fuzz --backend zoo --exclude *+* --count 250 --seed 3 --repeat 1")
+    run("dnncheck fuzz --backend zoo --exclude *+* --count 1300 --seed 3 --repeat 1")
 
 
 def test_fuzz_finds_a_rare_fault_and_shrinks_it():
     fault = "zoo/direct+rare-shape"
-    parsed = report(f"dnncheck fuzz --backend zoo --algo {fault} --count 300", code=1)
+    parsed = report(f"dnncheck fuzz --backend zoo --algo {fault} --family conv --count 300", code=1)
     minimal = [result for result in parsed["results"] if result["name"] == "minimal"]
     assert minimal
     for result in minimal:

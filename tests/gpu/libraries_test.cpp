@@ -97,12 +97,63 @@ TEST_F(Libraries, PassOnAttention) {
       {.passes = {"all"}});
 }
 
+TEST_F(Libraries, PassOnBatchNorm) {
+  expect_all_pass(
+      {"batchnorm n8c32h14", "batchnorm n4c8d3h6", "batchnorm n4c8w50"},
+      {.dtypes = {"f32", "f16", "bf16"}, .layouts = {"nchw", "nhwc"}, .passes = {"all"}});
+  expect_all_pass({"batchnorm n8c8h5,per-activation", "batchnorm n8c32h14,f16,nhwc,post=relu",
+                   "batchnorm n8c32h14,f16,nhwc,post=add+relu"},
+                  {.passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnLayerAndRmsNorm) {
+  expect_all_pass({"layernorm n64c1024", "layernorm n33c768,no-bias", "rmsnorm n64c1024",
+                   "rmsnorm n33c4096,no-bias"},
+                  {.dtypes = {"f32", "f16", "bf16"}, .passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnPooling) {
+  expect_all_pass(
+      {"pool n4c32h14r3p1u2,max", "pool n4c32h14r3p1u2,avg", "pool n4c32h14r3u2,avg-pad,pad=0:1",
+       "pool n4c32h14r3u2,max,ceil", "pool n4c32w50s4,max,nan", "pool n2c32d6h8r2,avg"},
+      {.dtypes = {"f32", "f16"}, .layouts = {"nchw", "nhwc"}, .passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnLrnSoftmaxAndActivation) {
+  expect_all_pass(
+      {"lrn n4c32h9", "lrn n2c16d3h5,size=4", "softmax n33c1000", "softmax n33c1000,log",
+       "activation n4c32h9,post=relu6", "activation n4c32h9,post=elu:0.5",
+       "activation n4c32h9,post=swish:1.702", "activation n4c32h9,nhwc,post=gelu"},
+      {.dtypes = {"f32", "f16"}, .passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnRnns) {
+  expect_all_pass(
+      {"rnn t9n8i24h32l2", "rnn t9n8i24h32l2,gru,bidir,batch-major", "rnn t9n8h32,tanh,skip-input",
+       "rnn t9n8h32,relu,lengths=ragged", "rnn t9n8h32l2,proj=16", "rnn t9n8h32l3,dropout=0.2"},
+      {.dtypes = {"f64", "f32", "f16"}, .passes = {"all"}});
+}
+
+TEST_F(Libraries, PassOnCtcAndTransforms) {
+  expect_all_pass(
+      {"ctc t50n4c20l10", "ctc t50n6c20l10,lengths=ragged", "transform n4c32h9,to=nhwc,scale=0.5",
+       "transform n4c32h9,i8,to=nchw4", "transform n4c32h9,f16,nhwc,out=f8e4m3"},
+      {});
+}
+
+TEST_F(Libraries, PassTheSmokeSuite) {
+  Strings lines;
+  for (const ProblemLine& line : load_suite("smoke")) lines.push_back(line.text);
+  expect_all_pass(lines, {});
+}
+
 TEST_F(Libraries, PassUnderGraphReplay) {
   Settings settings = gpu_settings(Mode::bench);
   settings.graph_launch = true;
-  expect_all_pass({"n4c32h14k64p1,f16,nhwc,post=bias+relu", "matmul m64n96k128,f16",
-                   "attention h2q128d64,f16,causal"},
-                  {}, settings);
+  expect_all_pass(
+      {"n4c32h14k64p1,f16,nhwc,post=bias+relu", "matmul m64n96k128,f16",
+       "attention h2q128d64,f16,causal", "batchnorm n8c32h14,f16,nhwc", "rnn t9n8h32,bwd"},
+      {}, settings);
 }
 
 TEST_F(Libraries, SearchAndReplayTheirWinner) {
