@@ -57,14 +57,23 @@ RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t 
   return rounding;
 }
 
-// An element's deviation is its own, or the tensor's if that is larger.
-void settle_slack(const BoundedTensor& tensor, std::int64_t count, std::int64_t runs,
-                  double systematic) {
+// Few samples may by chance put an element's own deviation too low, so it is at least that of its
+// row, its column and the tensor.
+void settle_slack(const BoundedTensor& tensor, const Layout& layout, std::int64_t runs, double systematic) {
   double* const slack = as<double>(tensor.slack);
-  const double mean = std::reduce(slack, slack + count) / static_cast<double>(count);
-  for (std::int64_t i = 0; i < count; ++i)
-    slack[i] = kSigmas * std::sqrt(std::max(slack[i], mean) / static_cast<double>(runs)) +
-               systematic * std::abs(as<double>(tensor.values)[i]);
+  const std::int64_t width = layout.shape.back();
+  const std::int64_t rows = layout.elements() / width;
+  std::vector<double> columns(static_cast<std::size_t>(width));
+  for (std::int64_t row = 0; row < rows; ++row)
+    std::transform(columns.begin(), columns.end(), slack + row * width, columns.begin(), [rows](double mean, double one) { return mean + one / static_cast<double>(rows); });
+  const double of_tensor = std::reduce(columns.begin(), columns.end()) / static_cast<double>(width);
+  for (std::int64_t first = 0; first < rows * width; first += width) {
+    const double of_row = std::reduce(slack + first, slack + first + width) / static_cast<double>(width);
+    for (std::int64_t i = first; i < first + width; ++i) {
+      const double variance = std::max({slack[i], of_row, columns.begin()[i - first], of_tensor}) / static_cast<double>(runs);
+      slack[i] = kSigmas * std::sqrt(variance) + systematic * std::abs(as<double>(tensor.values)[i]);
+    }
+  }
 }
 
 // The slack comes from a few sampled masks, whose effects have heavy tails. Saturation also shrinks
@@ -126,7 +135,7 @@ BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
   for (std::size_t tensor = 0; tensor < outputs.size(); ++tensor) {
     if (!outputs[tensor].slack) continue;
     outputs[tensor].values = exact[tensor];
-    settle_slack(outputs[tensor], task.specs[tensor].layout.elements(), runs, systematic);
+    settle_slack(outputs[tensor], task.specs[tensor].layout, runs, systematic);
     if (task.errors.own_dropout)
       allow_any_mask(op, task.specs[tensor], tensor == at.y || tensor == at.gradient[Rnn::kInput],
                      dropout.rate, outputs[tensor]);
