@@ -76,7 +76,8 @@ typedef struct dnnbench_attention {
 } dnnbench_attention;
 
 /* The families are "conv", "fused-conv" (with steps, or in an 8-bit type), "matmul" (whose tensors
- * are a, b and d) and "attention". The tensors of steps follow the first three. */
+ * are a, b and d), and the others of docs/problems.md, whose tensors go by their names and whose
+ * attributes are in the spec. The tensors of a product's steps follow the first three. */
 typedef struct dnnbench_problem {
   const char* family;     /* Offer nothing for a family that you do not know. */
   const char* spec;       /* The canonical problem string. */
