@@ -5,7 +5,7 @@ function(sources_in variable)
 endfunction()
 
 # All that the two programs need. It loads no numerical library, so they start at once.
-sources_in(sources core ops backend timing report run)
+sources_in(sources core ops backend timing report gate render run)
 add_library(dnnbench_base SHARED ${sources}
   exchange/manifest.cpp exchange/npy.cpp exchange/user_probe.cpp)
 set_target_properties(dnnbench_base PROPERTIES OUTPUT_NAME dnnbench)
@@ -14,7 +14,8 @@ target_compile_definitions(dnnbench_base PUBLIC DNNBENCH_VERSION="${PROJECT_VERS
 set_property(SOURCE run/worker_process.cpp
   PROPERTY COMPILE_DEFINITIONS DNNBENCH_ONEDNN_DIRECTORY="${ONEDNN_DIRECTORY}")
 target_link_libraries(dnnbench_base
-  PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json simdjson::simdjson
+  ${CMAKE_DL_LIBS})
 
 # What runs in a worker.
 sources_in(sources ref check worker)

@@ -1,151 +1,21 @@
 #include "common/command_line.h"
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <limits>
 
 #include "backend/catalog.h"
+#include "common/options.h"
 #include "core/files.h"
+#include "render/formats.h"
 
 namespace dnnbench {
 namespace {
 
-constexpr std::string_view kExitCodes =
-    "Exit codes: 0 all passed, 1 a finding, 2 bad input, 3 no verdict.";
-
-double parse_positive(const std::string& text, const std::string& what) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || !(value > 0 && value <= 1e9)) {
-    throw InputError("{} must be a number above 0 and up to 1e9, not {}", what, quote(text));
-  }
-  return value;
-}
-
-// Declares options, each with the commands that it applies to. "" is the main job.
-class Options {
- public:
-  explicit Options(const Program& program)
-      : app_(program.description, program.name), program_(program) {
-    app_.footer(fmt::format("{}\n{}", program.examples, kExitCodes));
-    app_.set_version_flag("--version", program.name + " " DNNBENCH_VERSION);
-    app_.allow_extras();
-    app_.get_formatter()->column_width(28);
-  }
-
-  void section(std::string title, Strings commands) {
-    title_ = std::move(title);
-    commands_ = std::move(commands);
-  }
-  void only_for(Strings commands) { scopes_.back().second = std::move(commands); }
-
-  void value(const std::string& name, const std::string& kind, const std::string& help,
-             const std::function<void(const std::string&)>& store) {
-    const auto checked_store = [name, store](const std::string& text) {
-      if (text.empty() || text.starts_with("--")) throw InputError("{} needs a value", name);
-      store(text);
-    };
-    scope(app_.add_option_function<std::string>(name, checked_store, help)->type_name(kind));
-  }
-
-  void text(const std::string& name, const std::string& kind, const std::string& help,
-            std::string& target) {
-    value(name, kind, help, [&target](const std::string& given) { target = given; });
-  }
-
-  template <class Integer>
-  void integer(const std::string& name, const std::string& help, Integer& target,
-               std::int64_t least, std::int64_t most) {
-    value(name, "N", help, [=, &target](const std::string& given) {
-      if constexpr (std::is_integral_v<Integer>) {
-        target = static_cast<Integer>(parse_integer(given, name, least, most));
-      } else {
-        target = parse_integer(given, name, least, most);
-      }
-    });
-  }
-
-  template <class Number>
-  void number(const std::string& name, const std::string& kind, const std::string& help,
-              Number& target) {
-    value(name, kind, help,
-          [name, &target](const std::string& given) { target = parse_positive(given, name); });
-  }
-
-  // Repeatable; `store` sees the values in the order of the command line, across options too.
-  void each(const std::string& name, const std::string& kind, const std::string& help,
-            const std::function<void(const std::string&)>& store) {
-    value(name, kind, help, store);
-    scopes_.back().first->trigger_on_parse();
-  }
-
-  void list(const std::string& name, const std::string& kind, const std::string& help,
-            Strings& target) {
-    each(name, kind + ",...", help, [name, &target](const std::string& given) {
-      for (std::string& piece : split(given, ',')) {
-        if (piece.empty()) throw InputError("{} {} has an empty value", name, quote(given));
-        if (std::ranges::count(target, piece) == 0) target.push_back(std::move(piece));
-      }
-    });
-  }
-
-  void flag(const std::string& name, const std::string& help, bool& target) {
-    scope(app_.add_flag(name, target, help));
-  }
-
-  // Returns the command, or nothing if --help or --version has been answered.
-  std::optional<std::string> parse(int argc, char** argv) {
-    try {
-      app_.parse(argc, argv);
-    } catch (const CLI::Success& request) {
-      app_.exit(request);
-      return std::nullopt;
-    } catch (const CLI::ParseError& error) {
-      throw InputError("{}; see {} --help", error.what(), program_.name);
-    }
-    std::string command = take_command();
-    for (const auto& [option, commands] : scopes_) {
-      if (option->count() > 0 && std::ranges::count(commands, command) == 0) {
-        throw InputError("{} does not apply to '{}'", option->get_name(),
-                         trim(program_.name + " " + command));
-      }
-    }
-    return command;
-  }
-
- private:
-  void scope(CLI::Option* option) { scopes_.emplace_back(option->group(title_), commands_); }
-
-  std::string take_command() const {
-    std::string command;
-    for (const std::string& word : app_.remaining()) {
-      if (word.starts_with('-')) {
-        Strings names{"--help", "--version"};
-        for (const auto& entry : scopes_) names.push_back(entry.first->get_name());
-        throw InputError("unknown option {}; {}", quote(word),
-                         suggest(word.substr(0, word.find('=')), names));
-      }
-      if (!command.empty() || std::ranges::count(program_.commands, word) == 0) {
-        throw InputError(
-            "unexpected {}; as a command, {} (a problem follows --conv, quoted if it has spaces)",
-            quote(word), suggest(word, program_.commands));
-      }
-      command = word;
-    }
-    return command;
-  }
-
-  CLI::App app_;
-  const Program& program_;
-  std::string title_;
-  Strings commands_;
-  std::vector<std::pair<CLI::Option*, Strings>> scopes_;
-};
+constexpr int kRoundsForAGate = 8;
 
 void declare_problems(Options& options, Invocation& call) {
-  options.section("Problems", {"", "list", "dump"});
+  options.section("Problems", {"", "list", "dump", "ab"});
   for (const Family& family : families()) {
     options.each("--" + family.name, "SPEC", "A problem, such as " + family.example,
                  [&](const std::string& spec) {
@@ -158,7 +28,7 @@ void declare_problems(Options& options, Invocation& call) {
                  std::ranges::move(load_suite(name), std::back_inserter(call.lines));
                  call.suites.push_back(name == "-" ? "/dev/stdin" : name);
                });
-  options.section("Problems", {"", "list", "dump", "fuzz"});
+  options.section("Problems", {"", "list", "dump", "fuzz", "ab"});
   options.list("--dtype", "TYPE", "f64, f32, tf32, f16, bf16, f8e4m3, f8e5m2, i8",
                call.sweep.dtypes);
   options.list("--layout", "ORDER", "nchw, nhwc, any other order, nchw4, nchw32",
@@ -170,7 +40,7 @@ void declare_problems(Options& options, Invocation& call) {
 }
 
 void declare_algorithms(Options& options, Settings& settings) {
-  options.section("Algorithms", {"", "list", "fuzz"});
+  options.section("Algorithms", {"", "list", "fuzz", "ab"});
   options.list("--backend", "NAME", "cudnn, cublas, onednn, cpu, or a plugin's path",
                settings.backends);
   options.list("--algo", "GLOB", "Only these ids; 'default' is each backend's first choice",
@@ -191,7 +61,7 @@ void declare_algorithms(Options& options, Settings& settings) {
                                      suggest(mode, {"direct", "graph"}));
                   settings.graph_launch = mode == "graph";
                 });
-  options.only_for({"", "fuzz"});
+  options.only_for({"", "fuzz", "ab"});
   options.integer("--device", "Which GPU (0)", settings.device, 0, 1023);
   options.each("--library-path", "DIR", "Look here first for cuDNN, cuBLAS and oneDNN",
                [&](const std::string& directory) {
@@ -200,14 +70,14 @@ void declare_algorithms(Options& options, Settings& settings) {
                  settings.library_path.push_back(directory);
                });
   options.integer("--threads", "CPU threads (all, up to 64)", settings.threads, 1, 1024);
-  options.only_for({"", "list", "fuzz", "selftest", "dump", "verify"});
+  options.only_for({"", "list", "fuzz", "selftest", "dump", "verify", "ab"});
 }
 
 void declare_checking(Options& options, Settings& settings) {
-  options.section("Checking", {"", "fuzz"});
+  options.section("Checking", {"", "fuzz", "ab"});
   options.integer("--seed", "Seeds the test data (0)", settings.check.seed, 0,
                   std::numeric_limits<std::int64_t>::max());
-  options.only_for({"", "fuzz", "selftest", "dump"});
+  options.only_for({"", "fuzz", "selftest", "dump", "ab"});
   options.integer("--repeat", fmt::format("Launches per probe ({})", settings.check.repeat),
                   settings.check.repeat, 1, 1'000'000);
   options.flag("--align",
@@ -215,18 +85,66 @@ void declare_checking(Options& options, Settings& settings) {
                settings.check.misalign);
   options.text("--inputs", "DIR", "Use NAME.npy files from here instead of generated inputs",
                settings.inputs);
-  options.only_for({"", "dump"});
+  options.only_for({"", "dump", "ab"});
   options.number("--reference-budget", "GFLOP",
                  "Check larger problems on a sample of their elements (2000)",
                  settings.check.reference_gflop);
   options.number("--timeout", "SECONDS", "For one step of one algorithm (120)",
                  settings.timeout_seconds);
-  options.only_for({"", "list", "fuzz"});
+  options.only_for({"", "list", "fuzz", "ab"});
+}
+
+// A bare number below 1 could be a share or a percentage.
+double parse_threshold(const std::string& text) {
+  const bool marked = text.ends_with('%');
+  const double percent = parse_positive(
+      std::string(trim(text.substr(0, text.size() - (marked ? 1 : 0)))), "--threshold");
+  if (percent < 1 && !marked)
+    throw InputError("--threshold {0} is ambiguous; write {1:g}% or {0}%", text, 100 * percent);
+  return percent / 100;
+}
+
+void declare_gate(Options& options, Invocation& call) {
+  options.section("Gating", {"", "compare", "ab"});
+  options.text("--baseline", "FILE",
+               "Compare with this report; without a problem, run its problems", call.baseline);
+  options.only_for({""});
+  options.value("--threshold", "PERCENT", "The slowdown that fails (5%)",
+                [&](const std::string& text) { call.gate.threshold = parse_threshold(text); });
+  options.words("--fail-on", "Also fail on", {"lost-algorithm", "workspace", "old-failure"},
+                call.gate.fail_on);
+  options.words("--allow", "Accept", {"missing", "other-device", "other-timing"},
+                call.gate.allowed);
+  options.text("--a", "DIR", "For ab: where the old build of the library lies", call.builds[0]);
+  options.only_for({"ab"});
+  options.text("--b", "DIR", "And the new one", call.builds[1]);
+  options.only_for({"ab"});
+}
+
+void declare_output(Options& options, Invocation& call) {
+  options.section("Output", {"", "list", "verify", "compare", "ab", "report"});
+  for (const Format& format : formats()) {
+    options.value(std::string(format.option), "FILE|-", std::string(format.help),
+                  [&](const std::string& path) { call.outputs.push_back({&format, path}); });
+    if (&format == formats().data())
+      options.only_for({"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest"});
+  }
+  options.flag("--resume",
+               "Go on with a run that was cut short, from the journal beside its report",
+               call.resume);
+  options.only_for({""});
+  options.text("--known-failures", "FILE",
+               "Lines of PROBLEM | ALGORITHM | REASON, which then do not fail",
+               call.known_failures);
+  options.only_for({"", "compare", "ab", "report"});
+  options.flag("-v,--verbose", "Name every algorithm that did not run, and every unchanged time",
+               call.verbose);
+  options.only_for({"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest"});
 }
 
 void declare_bench(Options& options, Invocation& call) {
   Settings& settings = call.settings;
-  options.section("Timing", {""});
+  options.section("Timing", {"", "ab"});
   options.value("--cache", "warm|cold", "Whether caches are flushed before each sample (warm)",
                 [&](const std::string& mode) {
                   if (mode != "warm" && mode != "cold")
@@ -237,11 +155,17 @@ void declare_bench(Options& options, Invocation& call) {
   options.number("--max-time", "SECONDS",
                  "Sampling time per algorithm, unless it converges sooner (0.25)",
                  settings.race.budget_seconds);
+  options.integer("--rounds",
+                  "Workers that time the best and the default (8 for a report or a gate, else 1)",
+                  call.rounds, 1, 1000);
   options.number("--search", "SECONDS",
                  "Per problem, try knobs beyond the heuristics' lists for this long",
                  settings.search_seconds);
+  options.only_for({""});
   options.text("--save-plans", "FILE", "Write each problem's verified winner, for --plans",
                call.save_plans);
+  options.only_for({""});
+  declare_gate(options, call);
   options.section("For list", {"list"});
   options.text("--target", "h100|FILE.json",
                "List cuDNN's engines for this GPU, without having one", settings.target);
@@ -295,17 +219,36 @@ void complete(Invocation& call) {
     backend = lower_case(backend);
     module_path(backend);
   }
+  call.named_backends = !settings.backends.empty();
   if (settings.backends.empty()) settings.backends = default_backends();
+  if (call.command.empty() && call.baseline.empty() && call.gate != GateOptions{})
+    throw InputError("--threshold, --fail-on and --allow need a --baseline to compare with");
+  const bool kept = !call.outputs.empty() || !call.baseline.empty() || call.command == "ab";
+  settings.rounds = static_cast<int>(
+      call.rounds.value_or(kept && settings.mode == Mode::bench ? kRoundsForAGate : 1));
   if (!settings.plans.empty() && settings.search_seconds > 0)
     throw InputError("--plans runs no sweep, so it does not go with --search");
   Strings taken = call.suites;
   taken.insert(taken.end(), {settings.target, settings.plans, call.directory + "/problem.json"});
   std::ranges::copy_if(settings.backends, std::back_inserter(taken), is_plugin_path);
-  if (call.json != "-") claim_output("--json", call.json, taken);
+  taken.insert(taken.end(), {call.baseline, call.known_failures});
+  taken.insert(taken.end(), call.files.begin(), call.files.end());
+  if (std::ranges::count(call.outputs, "-", &Output::path) > 1)
+    throw InputError("only one form of the report can go to standard output");
+  for (const auto& [format, path] : call.outputs)
+    claim_output(format->option, path == "-" ? "" : path, taken);
   claim_output("--save-plans", call.save_plans, taken);
+  if (call.command.empty()) claim_output("the journal", journal_path(call), taken);
 }
 
 }  // namespace
+
+std::string journal_path(const Invocation& call) {
+  const auto file = std::ranges::find_if(call.outputs, [](const Output& output) {
+    return output.path != "-" && !is_stream(output.path);
+  });
+  return file != call.outputs.end() ? file->path + ".journal" : "";
+}
 
 int run_program(const Program& program, int argc, char** argv) {
   try {
@@ -317,12 +260,9 @@ int run_program(const Program& program, int argc, char** argv) {
     declare_algorithms(options, call.settings);
     declare_checking(options, call.settings);
     program.mode == Mode::bench ? declare_bench(options, call) : declare_check(options, call);
-    options.section("Output", {"", "list", "fuzz", "selftest", "verify"});
-    options.text("--json", "FILE|-", "Write the report as JSON", call.json);
-    options.flag("-v,--verbose", "Name every algorithm that did not run, with the reason",
-                 call.verbose);
+    declare_output(options, call);
 
-    const std::optional<std::string> command = options.parse(argc, argv);
+    const std::optional<std::string> command = options.parse(argc, argv, call.files);
     if (!command) return kExitPassed;
     call.command = *command;
     complete(call);

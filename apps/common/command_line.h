@@ -4,10 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "gate/options.h"
 #include "ops/suite.h"
-#include "report/record.h"
+#include "render/formats.h"
 
 namespace dnnbench {
+
+struct Output {
+  const Format* format;
+  std::string path;  // Or "-".
+};
 
 // A command line, parsed and validated.
 struct Invocation {
@@ -16,9 +22,18 @@ struct Invocation {
   Strings suites;
   Sweep sweep;
   Settings settings;
-  std::string json;
+  bool named_backends = false;
+  std::optional<std::int64_t> rounds;
+  std::vector<Output> outputs;
+  bool resume = false;
+  std::string known_failures;
   std::string save_plans;
   bool verbose = false;
+  // For the gate.
+  Strings files;
+  std::string baseline;
+  std::array<std::string, 2> builds;
+  GateOptions gate;
   // For the commands of dnncheck.
   std::string directory;
   Strings arithmetic;
@@ -32,9 +47,13 @@ struct Program {
   Mode mode;
   std::string description;
   Strings commands;
+  Strings commands_with_files;
   std::string examples;
   std::function<ExitCode(const Invocation&)> run;
 };
+
+// Beside the first file that the run writes; empty if it writes none.
+std::string journal_path(const Invocation& call);
 
 // Parses the command line, runs the program, and turns errors into messages and exit codes.
 int run_program(const Program& program, int argc, char** argv);

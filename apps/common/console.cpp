@@ -9,7 +9,6 @@
 
 #include "core/files.h"
 #include "core/heartbeat.h"
-#include "report/json.h"
 
 namespace dnnbench {
 namespace {
@@ -34,8 +33,8 @@ bool write(std::FILE* stream, std::string_view text) {
 }  // namespace
 
 Console::Console(const Invocation& call)
-    : json_(call.json),
-      results_(json_ == "-" ? stderr : stdout),
+    : outputs_(call.outputs),
+      results_(std::ranges::count(outputs_, "-", &Output::path) > 0 ? stderr : stdout),
       palette_(is_terminal(results_) && variable("NO_COLOR").empty()),
       shows_progress_(is_terminal(stderr)),
       started_ns_(monotonic_ns()),
@@ -80,10 +79,19 @@ void Console::progress(double share, const std::string& label) {
 
 void Console::save(const Report& report) {
   clear_progress();
-  if (json_.empty()) return;
-  if (json_ != "-") return replace_file(json_, report_json(report));
-  if (!write(stdout, report_json(report)))
-    throw Error("cannot write the report to standard output");
+  // One that fails must not cost the others.
+  Strings failures;
+  for (const auto& [format, path] : outputs_) {
+    try {
+      if (path != "-") replace_file(path, format->render(report));
+      if (path == "-" && !write(stdout, format->render(report)))
+        throw Error("cannot write the report to standard output");
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  if (!failures.empty()) throw Error("{}", join(failures, "; "));
+  saved_ = true;
 }
 
 }  // namespace dnnbench

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "common/command_line.h"
-#include "report/table.h"
+#include "render/table.h"
 
 namespace dnnbench {
 
-// Results go to standard output unless the JSON does; progress and notes go to standard error.
+// Results go to standard output unless a report does; progress and notes go to standard error.
 class Console {
  public:
   explicit Console(const Invocation& call);
@@ -21,17 +21,20 @@ class Console {
   void note(const std::string& text);
   // Draws a bar with the time left, on a terminal only. `share` is the part that is done.
   void progress(double share, const std::string& label);
-  // Writes the JSON report if one was asked for.
+  // Writes each form of the report that was asked for.
   void save(const Report& report);
+
+  bool saved() const { return saved_; }
 
  private:
   void clear_progress();
 
-  std::string json_;
+  std::vector<Output> outputs_;
   std::FILE* results_;
   Palette palette_;
   bool shows_progress_;
   bool drawn_ = false;
+  bool saved_ = false;
   std::int64_t started_ns_;
   std::int64_t drawn_ns_;
   double share_ = 0;

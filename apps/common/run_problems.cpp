@@ -1,11 +1,18 @@
 #include "common/run_problems.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "common/resume.h"
 #include "exchange/user_probe.h"
+#include "gate/compare.h"
+#include "gate/known_failures.h"
+#include "render/text_report.h"
+#include "report/json.h"
 #include "report/plans.h"
-#include "report/text_report.h"
 #include "run/interrupt.h"
+#include "run/rounds.h"
+#include "run/settle.h"
 
 namespace dnnbench {
 namespace {
@@ -55,6 +62,154 @@ void note_idle_patterns(const Report& report, Console& console) {
   }
 }
 
+ProblemLine line_of(const Problem& problem) {
+  return {fmt::format("{},count={}{}{}", problem.op->to_string(), problem.count,
+                      problem.name.empty() ? "" : ",name=", problem.name),
+          problem.origin};
+}
+
+// One run of dnnbench or dnncheck, from its options to its reports.
+class Run {
+ public:
+  explicit Run(const Invocation& call)
+      : call_(call), console_(call), known_(known_failures_of(call)) {
+    if (!call.settings.plans.empty()) saved_ = read_plans(call.settings.plans);
+    if (!call.baseline.empty()) baseline_ = read_report(call.baseline);
+    problems_ = resolve_problems(with_implied_problems(), console_);
+    // The worker reads a single problem's files before it runs anything, too.
+    if (!call.settings.inputs.empty() && problems_.size() > 1) {
+      for (const Problem& problem : problems_) read_user_probe(*problem.op, call.settings.inputs);
+    }
+  }
+
+  ExitCode run() {
+    catch_interrupts();
+    Session session(call_.settings);
+    if (interrupted()) throw Error("the run was interrupted before it began");
+    if (!saved_.empty()) plans_ = match_plans(saved_, problems_, session.environment());
+    for (const Problem& problem : problems_) {
+      if (call_.settings.mode != Mode::list) session.require_room_for(problem);
+    }
+    report_ = {.environment = session.environment(), .settings = call_.settings};
+    if (baseline_) require_comparable(*baseline_, call_.baseline, report_, kThisRun, call_.gate);
+    if (baseline_) index_results(*baseline_, call_.baseline);
+    journal_ = open_journal(call_, problems_, report_, console_);
+    console_.print(header_text(report_.environment, call_.settings));
+    evaluate_all(session);
+    top_up_rounds(session);
+    if (baseline_) gate(session);
+    session.end_worker();
+    if (!call_.outputs.empty() && call_.settings.mode == Mode::bench) add_peaks(report_, console_);
+    return conclude();
+  }
+
+ private:
+  Invocation with_implied_problems() const {
+    Invocation asked = call_;
+    if (!asked.lines.empty()) return asked;
+    for (const PlanEntry& entry : saved_) asked.lines.push_back(line_of(entry.problem));
+    if (!asked.lines.empty() || !baseline_) return asked;
+    for (const ProblemResult& result : baseline_->results)
+      asked.lines.push_back({line_of(result.problem).text, call_.baseline});
+    return asked;
+  }
+
+  void evaluate_all(Session& session) {
+    const double total =
+        std::transform_reduce(problems_.begin(), problems_.end(), 0.0, std::plus{}, effort);
+    double done = 0;
+    for (std::size_t i = 0; i < problems_.size() && !interrupted();
+         done += effort(problems_[i++])) {
+      const std::string text = problems_[i].op->to_string();
+      if (i == report_.results.size()) {
+        const std::string label = fmt::format("{}/{} {}", i + 1, problems_.size(), text);
+        session.on_tick([this, label, share = done / total] { console_.progress(share, label); });
+        report_.results.push_back(session.run(
+            problems_[i], {.plan = plans_[text], .wants_plan = !call_.save_plans.empty()}));
+        if (journal_ && !interrupted()) journal_->add(report_.results.back());
+      }
+      excuse(report_.results[i], known_);
+      console_.print(
+          result_text(report_.results[i], call_.settings, console_.palette(), call_.verbose));
+    }
+  }
+
+  void retime(Session& session, ProblemResult& result, const Strings& ids) {
+    const std::vector<AlgorithmResult> retimed = session.retime(result, ids);
+    if (interrupted()) return;
+    add_round(result, retimed);
+    excuse(result, known_);
+    if (std::ranges::any_of(retimed, &AlgorithmResult::fails))
+      console_.print(result_text(result, call_.settings, console_.palette(), false));
+    if (!journal_) return;
+    ProblemResult changed = result;
+    std::erase_if(changed.algorithms, [&](const AlgorithmResult& one) {
+      return std::ranges::count(retimed, one.id, &AlgorithmResult::id) == 0;
+    });
+    journal_->add(changed);
+  }
+
+  // Each round goes through all problems, so that those of one problem lie apart in time.
+  void top_up_rounds(Session& session) {
+    const int rounds = call_.settings.rounds;
+    bool any = rounds > 1;
+    for (int round = 2; any && round <= (kMostRoundsFactor + 1) * rounds; ++round) {
+      any = false;
+      session.end_worker();
+      session.on_tick([this, round, rounds] {
+        console_.progress(std::min(round - 1.0, rounds - 1.0) / rounds,
+                          fmt::format("round {}", round));
+      });
+      for (ProblemResult& result : report_.results) {
+        const Strings ids = interrupted() ? Strings{} : lacking_rounds(result, rounds);
+        if (!ids.empty()) retime(session, result, ids);
+        any |= !ids.empty();
+      }
+    }
+  }
+
+  void gate(Session& session) {
+    session.on_tick([this] { console_.progress(0, "measuring suspects again"); });
+    settle(*baseline_, report_, call_.gate, [&](const std::vector<std::size_t>& suspects) {
+      session.end_worker();
+      for (const std::size_t i : suspects)
+        retime(session, report_.results[i], leading_algorithms(report_.results[i]));
+    });
+  }
+
+  ExitCode conclude() {
+    report_.complete = !interrupted();
+    if (report_.complete) note_idle_patterns(report_, console_);
+    apply_known_failures(report_, known_);
+    if (baseline_) {
+      // A run's own findings fail it, whatever the baseline had.
+      GateOptions options = call_.gate;
+      options.fail_on.emplace_back("old-failure");
+      report_.comparison = compare(*baseline_, call_.baseline, report_, kThisRun, options);
+    } else {
+      console_.print(rounds_text(report_, console_.palette()));
+    }
+    const ExitCode code = finish(report_, call_, console_);
+    if (!call_.save_plans.empty()) save_plans(call_.save_plans, report_, console_);
+    if (journal_ && report_.complete && console_.saved()) journal_->remove();
+    if (journal_ && !report_.complete)
+      console_.note("the same command with --resume goes on from here");
+    return code;
+  }
+
+  static constexpr const char* kThisRun = "this run";
+
+  const Invocation& call_;
+  Console console_;
+  std::vector<KnownFailure> known_;
+  std::vector<PlanEntry> saved_;
+  std::optional<Report> baseline_;
+  std::vector<Problem> problems_;
+  std::map<std::string, SavedPlan> plans_;
+  std::unique_ptr<Journal> journal_;
+  Report report_;
+};
+
 }  // namespace
 
 std::vector<Problem> resolve_problems(const Invocation& call, Console& console) {
@@ -67,8 +222,21 @@ std::vector<Problem> resolve_problems(const Invocation& call, Console& console) 
   return std::move(workload.problems);
 }
 
-ExitCode finish(const Report& report, Console& console) {
-  console.print(summary_text(report, console.palette()));
+std::vector<KnownFailure> known_failures_of(const Invocation& call) {
+  return call.known_failures.empty() ? std::vector<KnownFailure>{}
+                                     : read_known_failures(call.known_failures);
+}
+
+void add_peaks(Report& report, Console& console) {
+  try {
+    if (!interrupted()) report.peaks = measure_peaks(report.settings, report.results);
+  } catch (const Error& error) {
+    console.note(fmt::format("the device's peaks are unknown: {}", error.what()));
+  }
+}
+
+ExitCode finish(const Report& report, const Invocation& call, Console& console) {
+  console.print(summary_text(report, console.palette(), call.verbose));
   try {
     console.save(report);
   } catch (const Error& error) {
@@ -78,51 +246,6 @@ ExitCode finish(const Report& report, Console& console) {
   return exit_code(report);
 }
 
-ExitCode run_problems(const Invocation& call) {
-  Console console(call);
-  const std::vector<PlanEntry> saved =
-      call.settings.plans.empty() ? std::vector<PlanEntry>{} : read_plans(call.settings.plans);
-  Invocation asked = call;
-  for (const PlanEntry& entry : call.lines.empty() ? saved : std::vector<PlanEntry>{}) {
-    const Problem& problem = entry.problem;
-    asked.lines.push_back({fmt::format("{},count={}{}{}", problem.op->to_string(), problem.count,
-                                       problem.name.empty() ? "" : ",name=", problem.name),
-                           problem.origin});
-  }
-  const std::vector<Problem> problems = resolve_problems(asked, console);
-  // The worker reads a single problem's files before it runs anything, too.
-  if (!call.settings.inputs.empty() && problems.size() > 1) {
-    for (const Problem& problem : problems) read_user_probe(*problem.op, call.settings.inputs);
-  }
-  catch_interrupts();
-  Session session(call.settings);
-  std::map<std::string, SavedPlan> plans;
-  if (!saved.empty()) plans = match_plans(saved, problems, session.environment());
-  double total = 0;
-  for (const Problem& problem : problems) {
-    if (call.settings.mode != Mode::list) session.require_room_for(problem);
-    total += effort(problem);
-  }
-  Report report{.environment = session.environment(), .settings = call.settings};
-  if (!interrupted()) console.print(header_text(report.environment, call.settings));
-
-  double done = 0;
-  for (const Problem& problem : problems) {
-    if (interrupted()) break;
-    const std::string label = fmt::format("{}/{} {}", report.results.size() + 1, problems.size(),
-                                          problem.op->to_string());
-    session.on_tick([&console, label, share = done / total] { console.progress(share, label); });
-    report.results.push_back(session.run(
-        problem, {.plan = plans[problem.op->to_string()], .wants_plan = !call.save_plans.empty()}));
-    console.print(
-        result_text(report.results.back(), call.settings, console.palette(), call.verbose));
-    done += effort(problem);
-  }
-  report.complete = !interrupted();
-  if (report.complete) note_idle_patterns(report, console);
-  const ExitCode code = finish(report, console);
-  if (!call.save_plans.empty()) save_plans(call.save_plans, report, console);
-  return code;
-}
+ExitCode run_problems(const Invocation& call) { return Run(call).run(); }
 
 }  // namespace dnnbench

@@ -1,6 +1,6 @@
 #include "dnncheck/commands.h"
 #include "exchange/manifest.h"
-#include "report/text_report.h"
+#include "render/text_report.h"
 #include "run/interrupt.h"
 
 namespace dnnbench {
@@ -63,7 +63,7 @@ ExitCode run_verify(const Invocation& call) {
     files.rerun = "dnncheck verify --dir " + shell_word(call.directory);
   console.print(fmt::format("Files in {}\n", call.directory) +
                 result_text(result, settings, console.palette(), call.verbose));
-  return finish({!interrupted(), session.environment(), settings, {result}}, console);
+  return finish({!interrupted(), session.environment(), settings, {result}}, call, console);
 }
 
 }  // namespace dnnbench

@@ -4,7 +4,7 @@
 
 #include "core/heartbeat.h"
 #include "dnncheck/commands.h"
-#include "report/text_report.h"
+#include "render/text_report.h"
 #include "run/interrupt.h"
 
 namespace dnnbench {

@@ -4,7 +4,7 @@
 
 #include "dnncheck/commands.h"
 #include "dnncheck/selftest_cases.h"
-#include "report/text_report.h"
+#include "render/text_report.h"
 #include "run/interrupt.h"
 
 namespace dnnbench {

@@ -33,7 +33,11 @@ void serve(Laboratory& laboratory, const Request& request, const Channel& channe
   const OperatorPtr op = parse_problem(request.problem).op;
   switch (request.task) {
     case Task::evaluate:
+    case Task::retime:
       return evaluate(laboratory, *op, request, channel);
+    case Task::copy:
+      return channel.send(Reply{.copy_gb_per_s = copy_rate(*laboratory.backends().front()->device(),
+                                                           op->bytes(), Cache::warm)});
     case Task::dump:
       return write_dump(request.directory, op, request.arithmetic, laboratory.settings());
     case Task::verify:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,6 +35,12 @@ struct Region {
   std::int64_t bytes = 0;
 };
 
+// The times of fixed work, which tell a slower machine from a slower library.
+struct Yardstick {
+  std::optional<double> arithmetic_us;
+  std::optional<double> barrier_us;  // On a host with several threads.
+};
+
 enum class Cache : std::uint8_t { warm, cold };
 
 // Owns memory, copies, the clock and cache flushing. Work may be queued; every call that
@@ -59,6 +66,8 @@ class Device {
 
   // Queues a copy within the device; only for one that `copies`.
   virtual void copy_within(Region target, const void* source);
+
+  virtual Yardstick measure_yardstick() { return {}; }
 
   // These work through copies on the host, unless a device knows better.
   // Host memory made readable by the device.

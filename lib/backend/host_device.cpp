@@ -66,6 +66,21 @@ void for_each_byte(Region region, std::uint16_t pattern, Visit visit) {
   if (region.bytes % 2 != 0) visit(bytes[region.bytes - 1], even);
 }
 
+// Reports are compared by the time of this loop, so it must never change.
+float saturate_multipliers() {
+  float total = 0;
+  vectorized([&]<int Bytes>(VectorBytes<Bytes>) {
+    std::array<float, 12 * Bytes / sizeof(float)> sums{};
+    std::iota(sums.begin(), sums.end(), total);
+    for (int step = 0; step < 100'000; ++step) {
+#pragma omp simd simdlen(Bytes / sizeof(float))
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = sums[i] * 0.5F + 1.0F;
+    }
+    total = std::reduce(sums.begin(), sums.end());
+  });
+  return total;
+}
+
 std::string cpu_model() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);) {
@@ -120,6 +135,20 @@ class HostDevice final : public Device {
       duration = static_cast<double>(monotonic_ns() - start) / 1000;
     }
     return durations;
+  }
+
+  Yardstick measure_yardstick() override {
+    std::vector<float> sinks(static_cast<std::size_t>(thread_count()));
+    std::vector<double> samples = time(
+        [&] {
+          parallel_tasks(thread_count(), [&](std::int64_t task, int) {
+            sinks.begin()[task] = saturate_multipliers();
+          });
+        },
+        9, Cache::warm);
+    std::ranges::sort(samples);
+    return {samples[samples.size() / 2],
+            thread_count() > 1 ? std::optional(barrier_microseconds()) : std::nullopt};
   }
 
   void fill(Region target, const TensorSpec& spec, const Values& values) override {

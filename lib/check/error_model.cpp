@@ -221,7 +221,7 @@ double allowance_share(const Tolerance& tolerance, const Magnitudes& magnitudes)
 }
 
 double bias_share(const Tally& tally, const Tolerance& tolerance) {
-  if (tolerance.bias == 0 || tally.yy == 0) return 0;
+  if (tolerance.bias == 0 || tally.yy == 0 || (tolerance.may_grow && tally.ey > 0)) return 0;
   return std::abs(tally.ey) /
          (tolerance.bias * tally.yy + tolerance.bias_sigmas * std::sqrt(tally.yyv));
 }

@@ -91,8 +91,10 @@ Expectation to_expectation(const BoundedTensor& tensor, const Layout& layout) {
 std::string doubt_about(const Criteria& criteria, const std::vector<TensorSpec>& specs,
                         ProbeKind kind) {
   bool all_zero = true;
+  bool any_free = false;
   for (const Criterion& output : criteria.outputs) {
     const Magnitudes& summary = output.expectation->summary;
+    any_free |= output.expectation->unbounded == output.expectation->count;
     if (summary.output_rms <= std::min(1e-10, summary.rms)) continue;
     all_zero = false;
     if (summary.rms >= kMeaninglessShare * summary.output_rms) {
@@ -100,37 +102,33 @@ std::string doubt_about(const Criteria& criteria, const std::vector<TensorSpec>&
                          100 * summary.rms / summary.output_rms, specs[output.tensor].name);
     }
   }
+  if (all_zero && any_free) return "every result is zero or unspecified";
   return all_zero && kind == ProbeKind::user ? "with these inputs every result is zero" : "";
 }
 
 class FormulaExam final : public Exam {
  public:
   FormulaExam(const Formula& op, const CheckOptions& options)
-      : op_(op), specs_(op.tensors()), scenarios_(op.scenarios()) {
+      : op_(op), specs_(op.tensors()), scenarios_(op.scenarios()), seed_(options.seed) {
     require_room(specs_);
-    for (const Scenario& scenario : scenarios_) {
-      Probe& probe = probes_.emplace_back(
-          Probe{.name = scenario.name, .key = scenario.name, .kind = ProbeKind::extreme});
-      probe.inputs = keyed_inputs(op, derive_key(derive_key(options.seed, 2), std::ssize(probes_)));
-      scenario.adjust(probe.inputs);
-    }
-    probes_.back().kind = ProbeKind::real;
+    main_ = build(scenarios_.size() - 1);
+    main_.kind = ProbeKind::real;
     // Each probe costs a few times the operator's own work.
     const double budget = options.reference_gflop * 1e9;
     if (op.flops() > budget / 10) share_ = budget / 10 / op.flops();
   }
 
-  Probe main_probe() const override { return probes_.back(); }
+  Probe main_probe() const override { return main_; }
 
   std::vector<Probe> special_probes(const Arithmetic& model) const override {
     const std::optional<std::size_t> rate = model.own_dropout ? op_.dropout_rate() : std::nullopt;
     std::vector<Probe> probes;
     bool left_out = false;
-    for (std::size_t i = 0; i < probes_.size() - (rate ? 0 : 1); ++i) {
+    for (std::size_t i = 0; i < scenarios_.size() - (rate ? 0 : 1); ++i) {
       const bool too_wide = scenarios_[i].wide_range && model.narrow_range;
       left_out |= too_wide;
       if (too_wide || (scenarios_[i].shows_mask && !rate)) continue;
-      Probe& probe = probes.emplace_back(probes_[i]);
+      Probe& probe = probes.emplace_back(i + 1 < scenarios_.size() ? special(i) : main_);
       if (!rate || scenarios_[i].shows_mask) continue;
       probe.key = probe.name += "-at-rate-0";
       probe.inputs[*rate].given = std::make_shared<const std::vector<double>>(1);
@@ -161,6 +159,21 @@ class FormulaExam final : public Exam {
   }
 
  private:
+  Probe build(std::size_t index) const {
+    const Scenario& scenario = scenarios_[index];
+    Probe probe{.name = scenario.name, .key = scenario.name, .kind = ProbeKind::extreme};
+    probe.inputs =
+        keyed_inputs(op_, derive_key(derive_key(seed_, 2), static_cast<std::int64_t>(index) + 1));
+    scenario.adjust(probe.inputs);
+    return probe;
+  }
+
+  // Some take a copy of a whole tensor, so they are built once, and only if they are needed.
+  const Probe& special(std::size_t index) const {
+    if (!specials_.contains(index)) specials_[index] = build(index);
+    return specials_[index];
+  }
+
   Criteria derive(const Probe& probe, const Roundoffs& errors) const {
     const BoundedTensors tensors = reference_outputs(op_, {specs_, probe.inputs, errors, share_});
     Criteria criteria;
@@ -169,6 +182,7 @@ class FormulaExam final : public Exam {
       Tolerance tolerance = slack_tolerance(specs_[i].type);
       tolerance.bias = tensors[i].noise.bias;
       tolerance.bias_sigmas = tensors[i].noise.sigmas;
+      tolerance.may_grow = tensors[i].noise.may_grow;
       if (probe.kind == ProbeKind::real) tolerance.least_rms = tensors[i].noise.least_rms;
       criteria.outputs.push_back(
           {i, std::make_shared<const Expectation>(to_expectation(tensors[i], specs_[i].layout)),
@@ -185,7 +199,9 @@ class FormulaExam final : public Exam {
   const Formula& op_;
   std::vector<TensorSpec> specs_;
   std::vector<Scenario> scenarios_;
-  std::vector<Probe> probes_;
+  std::uint64_t seed_;
+  Probe main_;
+  mutable std::map<std::size_t, Probe> specials_;
   double share_ = 1;
   CriteriaCache cache_;
 };

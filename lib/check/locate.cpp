@@ -83,10 +83,51 @@ class ErrorMap {
   bool all_on_border_ = true;
 };
 
+// Counts errors in a coarse grid: the first two axes down and the others across, or for up to three
+// axes the last one across.
+class ErrorCounts {
+ public:
+  explicit ErrorCounts(const TensorSpec& spec)
+      : spec_(spec),
+        split_(std::min<std::size_t>(spec.axes.size() - 1, 2)),
+        logical_(Layout::row_major(spec.layout.shape)),
+        width_(split_ > 0 ? logical_.strides[split_ - 1] : logical_.elements()),
+        height_(logical_.elements() / width_),
+        columns_(std::min<std::int64_t>(width_, 64)),
+        rows_(std::min<std::int64_t>(height_, 32)),
+        counts_(static_cast<std::size_t>(rows_ * columns_)) {}
+
+  void add(std::int64_t offset) {
+    const std::int64_t index = logical_.offset(spec_.layout.coordinate(offset));
+    ++counts_.begin()[index / width_ * rows_ / height_ * columns_ +
+                      index % width_ * columns_ / width_];
+  }
+
+  ErrorGrid grid() const {
+    ErrorGrid grid{spec_.axes.substr(0, split_), spec_.axes.substr(split_), spec_.layout.shape,
+                   Strings(static_cast<std::size_t>(rows_))};
+    const std::int64_t most = std::max<std::int64_t>(std::ranges::max(counts_), 1);
+    for (std::int64_t i = 0; i < rows_ * columns_; ++i)
+      grid.rows.begin()[i / columns_] +=
+          static_cast<char>('0' + ceil_div(9 * counts_.begin()[i], most));
+    return grid;
+  }
+
+ private:
+  const TensorSpec& spec_;
+  std::size_t split_;
+  Layout logical_;
+  std::int64_t width_, height_, columns_, rows_;
+  Dims counts_;
+};
+
 class Locator {
  public:
   Locator(const TensorSpec& spec, const Tally& tally)
-      : spec_(spec), map_(spec), mapped_share_(kMostMapped / (tally.wrong + tally.unwritten)) {}
+      : spec_(spec),
+        map_(spec),
+        counts_(spec),
+        mapped_share_(kMostMapped / (tally.wrong + tally.unwritten)) {}
 
   // `offset_of` turns a position in the task into a storage offset.
   template <class OffsetOf>
@@ -100,6 +141,7 @@ class Locator {
           continue;
         const bool mapped = last < 0 || random_bits(0, offset_of(i)) * 0x1p-32 < mapped_share_;
         if (mapped) map_.add(offset_of(i));
+        if (mapped) counts_.add(offset_of(i));
         last = mapped ? 0 : offset_of(i);
         consider(task, i, offset_of(i));
       }
@@ -113,6 +155,7 @@ class Locator {
   Mismatch result() {
     if (found()) worst_.coordinate = spec_.layout.coordinate(worst_offset_);
     worst_.where = map_.summary();
+    if (found()) worst_.map = counts_.grid();
     return worst_;
   }
 
@@ -149,6 +192,7 @@ class Locator {
 
   const TensorSpec& spec_;
   ErrorMap map_;
+  ErrorCounts counts_;
   double mapped_share_;
   Mismatch worst_;
   double worst_severity_ = 0;

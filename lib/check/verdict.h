@@ -41,6 +41,15 @@ struct ProbeRecord {
   double rms = 0;  // Of error over its modelled deviation; a diagnostic only.
 };
 
+// Where the errors lie, with the tensor seen as a matrix. A digit per cell, from 0 for no error to
+// 9 for the most.
+struct ErrorGrid {
+  std::string row_axes;
+  std::string column_axes;
+  std::vector<std::int64_t> shape;  // The tensor's.
+  std::vector<std::string> rows;
+};
+
 struct Mismatch {
   std::string probe;
   std::string tensor;
@@ -52,6 +61,7 @@ struct Mismatch {
   std::optional<double> expected;  // Unknown if a scan of a huge output found it.
   double allowed = 0;
   std::string where;
+  std::optional<ErrorGrid> map;
 };
 
 struct CheckRecord {

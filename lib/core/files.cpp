@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <memory>
-#include <sstream>
 
 #include "core/error.h"
 
@@ -22,13 +22,6 @@ namespace fs = std::filesystem;
 struct CloseFile {
   void operator()(std::FILE* file) const { (void)std::fclose(file); }
 };
-
-// Renaming over these would replace the node itself, or detach a shell's redirection.
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
-         path.parent_path() == "/dev/fd";
-}
 
 // Follows links, dangling ones too, so that the link itself survives.
 fs::path final_target(fs::path path) {
@@ -52,13 +45,24 @@ bool write_whole(const fs::path& path, const char* mode, std::string_view conten
 }  // namespace
 
 std::string read_file(const fs::path& path) {
-  const std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path, std::ios::binary);
   if (!file || fs::is_directory(path)) {
     throw InputError("cannot read {}: {}", path.string(), std::strerror(file ? EISDIR : errno));
   }
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  return std::move(contents).str();
+  std::error_code unknown;
+  const std::uintmax_t size = fs::file_size(path, unknown);
+  // The spare room lets a JSON parser read past the end instead of copying all.
+  std::string contents;
+  contents.reserve((unknown ? 0 : size) + 256);
+  for (std::array<char, 1 << 16> block; file.read(block.data(), block.size()).gcount() > 0;)
+    contents.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  return contents;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.parent_path() == "/dev/fd";
 }
 
 void require_writable(const fs::path& path) {

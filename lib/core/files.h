@@ -9,6 +9,9 @@ namespace dnnbench {
 // Throws InputError with the path and the cause.
 std::string read_file(const std::filesystem::path& path);
 
+// Renaming over such a path would replace the node itself, or detach a shell's redirection.
+bool is_stream(const std::filesystem::path& path);
+
 // Throws InputError unless replace_file() can be expected to succeed. Changes nothing.
 void require_writable(const std::filesystem::path& path);
 

@@ -37,6 +37,7 @@ struct Tolerance {
   double most = HUGE_VAL;  // Caps the slack.
   double bias = 0;         // The relative error that may be systematic.
   double bias_sigmas = 7;  // How far chance may add to that.
+  bool may_grow = false;   // Only a result that is systematically too small is wrong.
   double least_rms = 0;    // Of errors over their deviations, where they come from a dropout mask.
   // Per element: slack = per_magnitude magnitude + per_value |y| + least. The magnitude is the
   // sum of |terms| of a user's data, or a bound that the reference has derived.

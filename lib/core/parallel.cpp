@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/integer.h"
 
@@ -23,6 +24,21 @@ void parallel_ranges(std::int64_t count, std::int64_t grain,
   parallel_tasks(ceil_div(count, grain), [&](std::int64_t task, int) {
     body(task * grain, std::min(count, (task + 1) * grain));
   });
+}
+
+double barrier_microseconds() {
+  std::array<double, 9> batches{};
+  for (double& batch : batches) {
+    constexpr int kBarriers = 32;
+    const double start = omp_get_wtime();
+#pragma omp parallel default(none)
+    for (int i = 0; i < kBarriers; ++i) {
+#pragma omp barrier
+    }
+    batch = (omp_get_wtime() - start) * 1e6 / kBarriers;
+  }
+  std::ranges::sort(batches);
+  return batches[batches.size() / 2];
 }
 
 std::int64_t balanced_piece(std::int64_t count, std::int64_t longest, std::int64_t jobs) {

@@ -17,6 +17,9 @@ void parallel_tasks(std::int64_t tasks, const std::function<void(std::int64_t, i
 void parallel_ranges(std::int64_t count, std::int64_t grain,
                      const std::function<void(std::int64_t, std::int64_t)>& body);
 
+// How long all threads take to meet, which grows when they are far apart or lack a core.
+double barrier_microseconds();
+
 // A piece length of at most `longest` that cuts `count` evenly, and into enough pieces to
 // occupy every thread when `jobs` such cuts run together.
 std::int64_t balanced_piece(std::int64_t count, std::int64_t longest, std::int64_t jobs = 1);

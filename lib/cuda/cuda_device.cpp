@@ -90,6 +90,14 @@ class CudaDevice final : public Device {
                           cudaMemcpyDeviceToDevice, stream_));
   }
 
+  Yardstick measure_yardstick() override {
+    const Memory sink = allocate(sizeof(float));
+    const auto launch = [&] { launch_yardstick(stream_, as<float>(sink)); };
+    launch();  // Loading the kernel would stall the held stream.
+    synchronize();
+    return {std::ranges::min(time(launch, 3, Cache::warm))};
+  }
+
   void synchronize() override {
     check(cudaStreamSynchronize(stream_));
     check(cudaGetLastError());

@@ -99,6 +99,11 @@ class CtcRunner final : public Runner {
 
 std::vector<Candidate> legacy_candidates(const CudnnContext& context, const Ctc& op) {
   if (op.types.input != DataType::f32) throw Unsupported("cuDNN's CTC loss takes f32 only");
+  // Beyond these limits its kernels are known to access memory out of bounds.
+  for (std::int64_t item = 0; item < op.batch; ++item) {
+    if (op.lengths(item).labels > std::min<std::int64_t>(op.lengths(item).steps, 255))
+      throw Unsupported("cuDNN's CTC loss takes at most 255 labels, and no more than steps");
+  }
   std::vector<Candidate> candidates;
   for (const auto& choice : {std::pair{CUDNN_CTC_LOSS_ALGO_DETERMINISTIC, "deterministic"},
                              {CUDNN_CTC_LOSS_ALGO_NON_DETERMINISTIC, "nondeterministic"}}) {

@@ -47,6 +47,8 @@ std::vector<EngineGraph> graphs(const CudnnContext& context, const Pool& op) {
   const bool indexed =
       op.mode == PoolMode::max &&
       op.tensors()[kX].layout.same_storage(Layout::channels_last(op.tensors()[kX].layout.shape));
+  if (indexed && op.total(&ConvAxis::taps) > 127)
+    throw Unsupported("its 8-bit index cannot count so large a window");
   const std::size_t index = indexed ? builder.own(saved) : kAbsent;
   GraphBuilder prelude = builder;
   Descriptor forward = forward_operation(prelude, op, y);

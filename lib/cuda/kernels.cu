@@ -45,6 +45,13 @@ __device__ void for_each_word(Span span, VisitWord visit_word, VisitByte visit_b
                  [&](std::int64_t i) { visit_byte(span.data[i < head ? i : i + 16 * words], i); });
 }
 
+// Reports are compared by the time of this kernel, so it must never change.
+__global__ void yardstick_kernel(float* sink, float factor) {
+  auto value = static_cast<float>(threadIdx.x);
+  for (int step = 0; step < 20000; ++step) value = value * factor + 1.0F;
+  if (value < 0) *sink = value;
+}
+
 template <class T>
 __global__ void fill_kernel(T* data, Walk walk, Fill fill) {
   for_each_index(walk.elements, [&](std::int64_t step) {
@@ -149,6 +156,10 @@ void launch_gather(cudaStream_t stream, std::uint8_t* target, const std::uint8_t
                    std::int64_t element_bytes, const std::int64_t* offsets, std::int64_t count) {
   gather_kernel<<<blocks_for(count * element_bytes), kThreads, 0, stream>>>(
       target, source, element_bytes, offsets, count);
+}
+
+void launch_yardstick(cudaStream_t stream, float* sink) {
+  yardstick_kernel<<<kMostBlocks, kThreads, 0, stream>>>(sink, 0.5F);
 }
 
 void launch_gate(cudaStream_t stream, const volatile int* gate, std::int64_t timeout_ns) {

@@ -29,6 +29,8 @@ int launch_checksum(cudaStream_t stream, Span span, std::uint64_t* partial);
 int launch_compare(cudaStream_t stream, const Comparison& task, Tally* partial);
 void launch_gather(cudaStream_t stream, std::uint8_t* target, const std::uint8_t* source,
                    std::int64_t element_bytes, const std::int64_t* offsets, std::int64_t count);
+// Fixed arithmetic on every multiprocessor. `sink` takes one float.
+void launch_yardstick(cudaStream_t stream, float* sink);
 // Holds the stream until *gate is not zero, or until the timeout.
 void launch_gate(cudaStream_t stream, const volatile int* gate, std::int64_t timeout_ns);
 

@@ -25,8 +25,8 @@ Probe read_user_probe(const Operator& op, const std::filesystem::path& directory
                          value, least, most);
       if (!std::isfinite(rounded) || !is_within(spec.type, value)) {
         throw InputError(
-            "{}: element [{}] is {}, which is not finite in {}; no algorithm can be judged on such "
-            "input",
+            "{}: element [{}] is {}, which is not finite in {}; inputs must be finite, so write a "
+            "mask as a large negative number",
             path.string(),
             fmt::join(Layout::row_major(spec.layout.shape).coordinate(&value - given.data()), ","),
             value, name(spec.type));
@@ -34,6 +34,11 @@ Probe read_user_probe(const Operator& op, const std::filesystem::path& directory
       value = rounded;
     }
     values.given = std::make_shared<const std::vector<double>>(std::move(given));
+  }
+  try {
+    op.validate(probe.inputs);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", directory.string(), error.what());
   }
   return probe;
 }

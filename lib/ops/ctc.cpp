@@ -42,21 +42,20 @@ std::string Ctc::spec() const {
                      dnnbench::to_string(types), lengths_attribute(ragged, entries));
 }
 
-// Of ragged items the second has no labels, and the third too few steps for them.
+// Of ragged items the second has no labels, and the third no step to spare for a repeated one.
 Ctc::Lengths Ctc::lengths(std::int64_t item) const {
   if (!listed.empty()) return listed[static_cast<std::size_t>(item)];
   if (!ragged) return {steps, labels};
   const std::int64_t own_steps = ragged_length(item, batch, 1, steps);
-  if (item == 2 && labels > 1) return {std::min(own_steps, labels - 1), labels};
+  if (item == 2) return {std::min(steps, labels), std::min(steps, labels)};
   return {own_steps,
           item == 1 ? 0 : ragged_length(item, batch, 1, std::min(labels, (own_steps + 1) / 2))};
 }
 
 std::vector<TensorSpec> Ctc::tensors() const {
   const Layout logits = Layout::row_major({steps, batch, classes});
-  TensorSpec targets{"labels", Role::input, DataType::i32, "nl", Layout::row_major({batch, labels}),
-                     true};
-  targets.valid_range = {1, static_cast<double>(classes - 1)};
+  const TensorSpec targets{
+      "labels", Role::input, DataType::i32, "nl", Layout::row_major({batch, labels}), true};
   return {{"x", Role::input, types.input, "tnc", logits},
           targets,
           lengths_input("lengths", batch, [&](std::int64_t item) { return lengths(item).steps; }),
@@ -66,6 +65,16 @@ std::vector<TensorSpec> Ctc::tensors() const {
           {"dx", Role::output, types.input, "tnc", logits}};
 }
 
+void Ctc::validate(const Inputs& inputs) const {
+  for (std::int64_t i = 0; i < batch * labels; ++i) {
+    const double label = inputs[kLabels].at(i);
+    if (i % labels < lengths(i / labels).labels &&
+        (label < 1 || label >= static_cast<double>(classes)))
+      throw InputError("labels[{},{}] is {}, but a label must be from 1 to {}", i / labels,
+                       i % labels, label, classes - 1);
+  }
+}
+
 std::vector<Scenario> Ctc::scenarios() const {
   // With `kinds` 0, neighbouring labels differ wherever they can, so that they fit the fewest
   // steps.
@@ -73,19 +82,35 @@ std::vector<Scenario> Ctc::scenarios() const {
                                                                 std::int64_t kinds) {
     return [=](Inputs& inputs) {
       spread(inputs[kLogits], radius, centre);
-      reshape_values(inputs[kLabels], count, [=, last = std::int64_t{0}](double uniform) mutable {
-        const auto below = [&](std::int64_t limit) {
-          return static_cast<std::int64_t>(std::abs(uniform) * 0.999999 *
-                                           static_cast<double>(limit));
-        };
-        last =
-            kinds > 0 ? all - 1 - below(std::min(kinds, all)) : (last + 1 + below(all - 1)) % all;
-        return static_cast<double>(1 + last);
+      std::vector<double> drawn;
+      for (std::int64_t i = 0, last = 0; i < count; ++i) {
+        const std::int64_t bits = random_bits(inputs[kLabels].fill.key, i);
+        last = kinds > 0 ? all - 1 - bits % std::min(kinds, all)
+                         : (last + 1 + bits % std::max<std::int64_t>(all - 1, 1)) % all;
+        drawn.push_back(static_cast<double>(1 + last));
+      }
+      inputs[kLabels].given = std::make_shared<const std::vector<double>>(std::move(drawn));
+    };
+  };
+  // As a trained model's logits follow the labels. The loss is then small, and so is its slack.
+  const auto aligned = [=, *this](double lead) {
+    return [=, *this](Inputs& inputs) {
+      data(1, 0, 0)(inputs);
+      reshape_values(inputs[kLogits], steps * batch * classes, [&](double uniform, std::int64_t i) {
+        const std::int64_t item = i / classes % batch;
+        const auto [own_steps, own_labels] = lengths(item);
+        const std::int64_t t = std::min(i / classes / batch, own_steps - 1);
+        const std::int64_t state = own_steps > 2 * own_labels ? t * (2 * own_labels + 1) / own_steps
+                                                              : t * own_labels / own_steps * 2 + 1;
+        const double expected = state % 2 == 0 ? 0 : inputs[kLabels].at(item * labels + state / 2);
+        return uniform + (static_cast<double>(i % classes) == expected ? lead : 0);
       });
     };
   };
   return {{"repeats", data(2, 0, 2)},
           {"confident", data(12, 0, classes)},
+          {"aligned", aligned(4 + std::log(classes))},
+          {"spiked", aligned(150), true},
           {"high", data(2, 120, 0), true},
           {"real", data(2, 0, 0)}};
 }

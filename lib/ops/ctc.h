@@ -36,6 +36,7 @@ class Ctc final : public Formula {
   }
   bool is_memory_bound() const override { return false; }
   std::vector<Scenario> scenarios() const override;
+  void validate(const Inputs& inputs) const override;
   std::vector<std::string> simplifications() const override;
 
   Lengths lengths(std::int64_t item) const;

@@ -34,6 +34,8 @@ class Fields {
  public:
   explicit Fields(std::string_view spec, Overrides overrides = {});
 
+  bool sweeps_passes() const { return !overrides_.pass.empty(); }
+
   std::optional<std::int64_t> size(char letter, std::int64_t least = 1);
   // If it is missing, finish() says so.
   std::int64_t required_size(char letter, std::string_view meaning);

@@ -1,5 +1,7 @@
 #include "ops/formula.h"
 
+#include "core/parallel.h"
+
 namespace dnnbench {
 
 std::size_t TensorList::add(TensorSpec spec) {
@@ -29,12 +31,20 @@ void spread(Values& values, double radius, double centre) {
 }
 
 void reshape_values(Values& values, std::int64_t count,
-                    const std::function<double(double)>& function) {
+                    const std::function<double(double, std::int64_t)>& function) {
   std::vector<double> given(static_cast<std::size_t>(count));
   Values{DataType::f64, {values.fill.key}}.write(given.data(), DataType::f64,
                                                  Layout::row_major({count}));
-  for (double& value : given) value = round_to(values.type, function(value));
+  parallel_ranges(count, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i)
+      given.begin()[i] = round_to(values.type, function(given.begin()[i], i));
+  });
   values.given = std::make_shared<const std::vector<double>>(std::move(given));
+}
+
+std::int64_t outlier_position(std::int64_t group, std::int64_t members) {
+  if (group % 4 < 2) return group % 4 == 0 ? members - 1 : 0;
+  return random_bits(0, group) % members;
 }
 
 TensorSpec fixed_input(std::string name, DataType type, std::string axis,

@@ -46,9 +46,12 @@ struct TensorList {
 // Reals from `centre - radius` to `centre + radius`.
 void spread(Values& values, double radius, double centre = 0);
 
-// Replaces the values by a function of uniform reals in [-1, 1], which is called in their order.
+// Replaces the values by a function of a uniform real in [-1, 1] and of the row-major index.
 void reshape_values(Values& values, std::int64_t count,
-                    const std::function<double(double)>& function);
+                    const std::function<double(double uniform, std::int64_t index)>& function);
+
+// Where the one outlier of a group lies: at its end, at its start, or anywhere, in turns.
+std::int64_t outlier_position(std::int64_t group, std::int64_t members);
 
 // An input whose contents the problem fixes.
 TensorSpec fixed_input(std::string name, DataType type, std::string axis,

@@ -126,20 +126,40 @@ double Norm::flops() const {
 
 std::vector<Scenario> Norm::scenarios() const {
   const Slots at = slots();
-  const auto data = [at](double mean, double deviation) {
+  const std::int64_t parameters = tensors()[at.scale].layout.elements();
+  const auto data = [at, parameters, type = types.input](double mean, double deviation) {
     return [=](Inputs& inputs) {
       spread(inputs[at.x], std::sqrt(3) * deviation, mean);
-      spread(inputs[at.scale], 0.75, 1.25);
+      // Frameworks may keep parameters as short as the data. A quarter of the scales are negative.
+      reshape_values(inputs[at.scale], parameters, [=](double uniform, std::int64_t i) {
+        return round_to(type, (i % 4 == 1 ? -1 : 1) * (1.25 + 0.75 * uniform));
+      });
+      if (at.bias != kAbsent)
+        reshape_values(inputs[at.bias], parameters,
+                       [=](double uniform, std::int64_t) { return round_to(type, uniform); });
       if (at.running_mean == kAbsent) return;
       spread(inputs[at.running_mean], deviation / 2, mean);
       spread(inputs[at.running_var], deviation * deviation / 2, deviation * deviation);
     };
+  };
+  // Its square overflows f16, and a sum that misses it is far off.
+  const auto outliers = [=, shape = grouping()](Inputs& inputs) {
+    data(0, 1)(inputs);
+    reshape_values(
+        inputs[at.x], shape.groups * shape.members(), [=](double uniform, std::int64_t i) {
+          const std::int64_t member =
+              i / shape.inner / shape.groups * shape.inner + i % shape.inner;
+          return member == outlier_position(i / shape.inner % shape.groups, shape.members())
+                     ? 400 + 50 * uniform
+                     : 2 * uniform;
+        });
   };
   // The constant has few bits, since equal terms round alike and their errors would add up.
   return {{"constant", data(0.75, 0)},
           {"small-variance",
            data(0, std::max(std::sqrt(eps), types.input == DataType::f16 ? 1e-3 : 0))},
           {"large-mean", data(types.input == DataType::bf16 ? 32 : 100, 1), true},
+          {"outliers", outliers, true},
           {"real", data(0.25, 0.6)}};
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.h"
 #include "core/tensor.h"
+#include "core/values.h"
 
 namespace dnnbench {
 
@@ -26,6 +27,9 @@ class Operator {
   virtual bool is_memory_bound() const { return false; }
   // Specs one step simpler than this one, boldest first. Some may be invalid.
   virtual std::vector<std::string> simplifications() const = 0;
+
+  // Throws InputError if a user's values make no sense together.
+  virtual void validate(const Inputs&) const {}
 
   std::string to_string() const { return std::string(family()) + " " + spec(); }
 

@@ -93,21 +93,25 @@ std::vector<Scenario> Pool::scenarios() const {
   if (propagates_nan && !backward) {
     const double share = 0.5 / static_cast<double>(total(&ConvAxis::taps));
     all.push_back({"nan", [=](Inputs& inputs) {
-                     reshape_values(inputs[kX], count, [=](double uniform) {
+                     reshape_values(inputs[kX], count, [=](double uniform, std::int64_t) {
                        return std::abs(uniform) < share ? NAN : uniform;
                      });
                    }});
   }
-  all.push_back({"real", [](Inputs&) {}});
-  // A heavy tail sets each window's maximum apart even in 16 bits, so that it has one gradient.
-  if (backward && mode == PoolMode::max) {
-    all.back().name = "ties";
-    all.push_back({"real", [=](Inputs& inputs) {
-                     reshape_values(inputs[kX], count, [](double uniform) {
-                       return 1 / (std::abs(uniform) + 2e-5) - 2;
-                     });
-                   }});
+  if (!backward || mode != PoolMode::max) {
+    all.push_back({"real", [](Inputs&) {}});
+    return all;
   }
+  const auto shaped = [count](auto function) {
+    return [=](Inputs& inputs) {
+      reshape_values(inputs[kX], count,
+                     [=](double uniform, std::int64_t) { return function(uniform); });
+    };
+  };
+  all.push_back({"ties", shaped([](double uniform) { return uniform < -0.5 ? -1.0 : 0.0; })});
+  // A heavy tail sets each window's maximum apart even in 16 bits, so that it has one gradient.
+  all.push_back(
+      {"real", shaped([](double uniform) { return 1 / (std::abs(uniform) + 2e-5) - 2; })});
   return all;
 }
 

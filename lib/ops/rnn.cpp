@@ -56,7 +56,12 @@ OperatorPtr Rnn::parse(Fields& fields) {
   if (std::max({rnn.input, 8 * rnn.hidden, checked_product(rnn.steps, rnn.batch),
                 rnn.layers << 21}) > INT32_MAX)
     throw InputError("rnn allows under 1024 layers, h under 2^28, and i and t times n under 2^31");
-  if (rnn.pass == RnnPass::infer || rnn.layers == 1) rnn.dropout = 0;  // It would have no effect.
+  if (rnn.dropout > 0 &&
+      (rnn.layers == 1 || (rnn.pass == RnnPass::infer && !fields.sweeps_passes())))
+    throw InputError(
+        "dropout= acts between layers in training, so it needs l above 1 and the pass train or "
+        "bwd");
+  if (rnn.pass == RnnPass::infer) rnn.dropout = 0;  // It would have no effect.
   if (lengths) require_listable(rnn.batch, rnn.steps);
   rnn.ragged = lengths == "ragged";
   for (const auto& [before, last] : length_entries(lengths, rnn.batch))
@@ -169,8 +174,38 @@ std::vector<Scenario> Rnn::scenarios() const {
       Dropout::draw_seed(inputs, at.dropout);
     };
   };
-  if (cell == RnnCell::relu) return {{"other", data(3)}, {"real", data(1)}};
-  return {{"saturating", data(150), true}, {"real", data(1)}};
+  // Open forget gates keep a large memory. Backward, it would magnify the errors of the gates.
+  const auto remembering = [=, *this, at = slots](Inputs& inputs) {
+    data(1)(inputs);
+    spread(inputs[at.value[kMemory]], 100);
+    reshape_values(
+        inputs[at.value[kInputBias]], layers * directions() * gates() * hidden,
+        [&](double uniform, std::int64_t i) { return uniform + (i / hidden % 4 == 1 ? 9 : 0); });
+  };
+  // The first layer gives a constant, and each later one a small multiple of its input's mean.
+  const auto averaging = [*this, all = specs, at = slots](Inputs& inputs) {
+    for (const std::size_t slot : at.value) {
+      if (slot != kAbsent) spread(inputs[slot], 0);
+    }
+    for (const Variable matrix : {kLaterWeights, kProjection}) {
+      if (const std::size_t slot = at.value[matrix]; slot != kAbsent)
+        spread(inputs[slot], 0,
+               (matrix == kProjection ? 1 : 0.5) / static_cast<double>(all[slot].layout.shape[2]));
+    }
+    reshape_values(
+        inputs[at.value[kInputBias]], layers * directions() * gates() * hidden,
+        [&](double, std::int64_t i) { return i < directions() * gates() * hidden ? 0.5 : 0; });
+    if (pass == RnnPass::backward)
+      spread(inputs[at.y], 0, 1 / std::sqrt(static_cast<double>(steps * batch)));
+    Dropout::draw_seed(inputs, at.dropout);
+  };
+  std::vector<Scenario> all{
+      {"mask-count", averaging, false, true},
+      cell == RnnCell::relu ? Scenario{"other", data(3)} : Scenario{"saturating", data(150), true}};
+  if (cell == RnnCell::lstm && pass != RnnPass::backward)
+    all.push_back({"long-memory", remembering, true});
+  all.push_back({"real", data(1)});
+  return all;
 }
 
 std::string Rnn::random_spec(std::uint64_t seed) {
@@ -188,7 +223,8 @@ std::string Rnn::random_spec(std::uint64_t seed) {
   rnn.batch_major = dice.chance(30);
   if (rnn.cell == RnnCell::lstm && dice.chance(25))
     rnn.projection = dice.between(0, rnn.hidden - 1);
-  if (dice.chance(20)) rnn.dropout = dice.pick({0.1, 0.5});
+  if (dice.chance(30) && rnn.layers > 1 && rnn.pass != RnnPass::infer)
+    rnn.dropout = dice.pick({0.1, 0.5});
   rnn.ragged = dice.chance(15);
   for (bool list = dice.chance(15); list && std::ssize(rnn.listed) < rnn.batch;)
     rnn.listed.push_back(dice.edge_size(rnn.steps));

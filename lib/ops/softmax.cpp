@@ -30,7 +30,17 @@ std::vector<Scenario> Softmax::scenarios() const {
   const auto around = [](double centre, double radius) {
     return [=](Inputs& inputs) { spread(inputs[kX], radius, centre); };
   };
-  return {{"low", around(-120, 2), true},
+  // Only the whole row's own maximum keeps these in range, and each sum is one term.
+  const auto spiked = [count = rows * columns, width = columns](Inputs& inputs) {
+    reshape_values(inputs[kX], count, [=](double uniform, std::int64_t i) {
+      const std::int64_t row = i / width;
+      return 2 * uniform +
+             static_cast<double>(i % width == outlier_position(row, width) ? 150 : 0) -
+             120.0 * static_cast<double>(row % 3);
+    });
+  };
+  return {{"spiked", spiked, true},
+          {"low", around(-120, 2), true},
           {"high", around(120, 2), true},
           {"peaked", around(0, 30)},
           {"real", around(0, 2)}};

@@ -45,7 +45,7 @@ std::string_view without_comment(std::string_view line) {
 
 }  // namespace
 
-std::vector<ProblemLine> read_suite(std::istream& input, const std::string& label) {
+std::vector<ProblemLine> read_lines(std::istream& input, const std::string& label) {
   std::vector<ProblemLine> lines;
   std::string line;
   for (std::int64_t number = 1; read_line(*input.rdbuf(), line); ++number) {
@@ -55,9 +55,15 @@ std::vector<ProblemLine> read_suite(std::istream& input, const std::string& labe
     }
     if (line.size() > kLongestLine) throw InputError("{}: the line is longer than 1 MiB", origin);
     replace_invisible(line);
-    const std::string_view text = trim(without_comment(line));
-    if (!text.empty()) lines.push_back({std::string(text), origin});
+    if (!trim(line).empty()) lines.push_back({std::string(trim(line)), origin});
   }
+  return lines;
+}
+
+std::vector<ProblemLine> read_suite(std::istream& input, const std::string& label) {
+  std::vector<ProblemLine> lines = read_lines(input, label);
+  for (ProblemLine& line : lines) line.text = std::string(trim(without_comment(line.text)));
+  std::erase_if(lines, [](const ProblemLine& line) { return line.text.empty(); });
   if (lines.empty()) throw InputError("{}: the suite holds no problems", label);
   return lines;
 }

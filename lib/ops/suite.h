@@ -13,6 +13,8 @@ struct ProblemLine {
   std::string origin;  // "file:line", or the option that gave it.
 };
 
+// The lines of a text file that are not blank, trimmed. Throws InputError.
+std::vector<ProblemLine> read_lines(std::istream& input, const std::string& label);
 std::vector<ProblemLine> read_suite(std::istream& input, const std::string& label);
 // Reads a built-in suite by name, a file, or standard input for "-".
 std::vector<ProblemLine> load_suite(const std::string& name);

@@ -62,20 +62,21 @@ struct BoundedSum {
   }
 };
 
-// Under a dropout mask that cannot be reproduced, values are means, and slack covers any one mask.
-// Over a whole tensor, more can be asked.
-struct MaskNoise {
+// Where an algorithm makes choices of its own, as of a dropout mask or among equal maxima, values
+// are means, and slack covers any one choice. Over a whole tensor, more can be asked.
+struct ChoiceNoise {
   double bias = 0;    // The relative error that may be systematic; 0 asks nothing.
   double sigmas = 0;  // How far chance may take that, in deviations of a twelfth of the slack.
   double least_rms =
       0;  // Errors smaller than this, in the same unit, mean that nothing was dropped.
+  bool may_grow = false;
 };
 
 // Row-major f64 values, and the error that each may have before it is rounded for output.
 struct BoundedTensor {
   Memory values;
   Memory slack;
-  MaskNoise noise;
+  ChoiceNoise noise;
 
   void set(std::int64_t index, double value, double allowed) const {
     as<double>(values)[index] = value;

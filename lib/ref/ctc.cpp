@@ -71,7 +71,8 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
   const double walk = std::sqrt(static_cast<double>(steps)) + 1;
   const double loss_slack =
       walk * (3 * task.errors.compute * loss + softmax_slack + task.errors.functions +
-              2 * task.errors.stored) +
+              task.errors.stored *
+                  std::min(2.0, 4 * std::sqrt(std::abs(loss) / static_cast<double>(steps)))) +
       (task.errors.alike ? static_cast<double>(steps) * task.errors.compute * loss : 0);
   const bool possible = loss < HUGE_VAL;
   outputs[Ctc::kLoss].set(item, possible ? loss : 0, possible ? loss_slack : kAnything);
@@ -87,8 +88,10 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
     }
     for (std::int64_t c = 0; c < op.classes; ++c) {
       const double p = possible ? std::exp(values[c]) : 0;
+      // By the chain rule, p comes multiplied by the sum of the shares, with its error.
       slack[c] =
-          possible ? p * (slack[c] + task.errors.stored) + shares.begin()[c] * 2 * loss_slack : 0;
+          possible ? p * (slack[c] + task.errors.stored) + (p + shares.begin()[c]) * 2 * loss_slack
+                   : 0;
       values[c] = p - shares.begin()[c];
     }
   }

@@ -114,14 +114,13 @@ struct Plane {
             [&, part = dy[cell] / divisor(box)](std::int64_t at) { give(at, part); });
       const double peak = largest(box);
       int ties = 0;
+      box.for_each([&](std::int64_t at) { ties += x[at] == peak ? 1 : 0; });
+      // Libraries credit any one of equal maxima, or all, or each with a share.
       box.for_each([&](std::int64_t at) {
-        if (x[at] == peak && ++ties == 1) give(at, dy[cell]);
+        if (x[at] != peak) return;
+        give(at, dy[cell] / ties);
+        if (ties > 1) slack[at] += (1 + relative) * std::abs(dy[cell]);
       });
-      // Libraries credit any one of equal maxima, or all.
-      if (ties > 1)
-        box.for_each([&](std::int64_t at) {
-          slack[at] += x[at] == peak ? (1 + relative) * std::abs(dy[cell]) : 0;
-        });
     });
   }
 };
@@ -141,6 +140,9 @@ BoundedTensors bounded_outputs(const Pool& op, const Assignment& task) {
                       as<double>(outputs.back().slack) + first};
     op.backward ? plane.backward(as<double>(dy) + index * features) : plane.forward();
   });
+  // They may not credit none.
+  if (op.backward && op.mode == PoolMode::max)
+    outputs.back().noise = {.bias = 0.2, .sigmas = 30, .may_grow = true};
   return outputs;
 }
 

@@ -89,6 +89,7 @@ void carry_back(const PostStep& step, const Roundoffs& errors, const double* inp
   const double moved = step.is_clamp() ? rounding : 2 * errors.compute;
   const double least = std::max(errors.storing(0), 1e-37);
   const double few = 3 * errors.compute;
+  const double underflow = from_output ? errors.storing(0) : 0;
   with_derivative<double>(step, [&](auto derivative) {
     vectorized([&](auto) {
       double* __restrict const values = gradients.values.data();
@@ -100,7 +101,8 @@ void carry_back(const PostStep& step, const Roundoffs& errors, const double* inp
         const double above = std::abs(derivative(x + reach) - slope);
         const double below = std::abs(derivative(x - reach) - slope);
         slack[i] = std::abs(values[i]) * ((above > below ? above : below) + constant +
-                                          per_input * std::abs(x) + few * std::abs(slope));
+                                          per_input * std::abs(x) + few * std::abs(slope)) +
+                   underflow;
         values[i] *= slope;
       }
     });

@@ -59,26 +59,33 @@ RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t 
 
 // Few samples may by chance put an element's own deviation too low, so it is at least that of its
 // row, its column and the tensor.
-void settle_slack(const BoundedTensor& tensor, const Layout& layout, std::int64_t runs, double systematic) {
+void settle_slack(const BoundedTensor& tensor, const Layout& layout, std::int64_t runs,
+                  double systematic) {
   double* const slack = as<double>(tensor.slack);
   const std::int64_t width = layout.shape.back();
   const std::int64_t rows = layout.elements() / width;
   std::vector<double> columns(static_cast<std::size_t>(width));
   for (std::int64_t row = 0; row < rows; ++row)
-    std::transform(columns.begin(), columns.end(), slack + row * width, columns.begin(), [rows](double mean, double one) { return mean + one / static_cast<double>(rows); });
+    std::transform(
+        columns.begin(), columns.end(), slack + row * width, columns.begin(),
+        [rows](double mean, double one) { return mean + one / static_cast<double>(rows); });
   const double of_tensor = std::reduce(columns.begin(), columns.end()) / static_cast<double>(width);
   for (std::int64_t first = 0; first < rows * width; first += width) {
-    const double of_row = std::reduce(slack + first, slack + first + width) / static_cast<double>(width);
+    const double of_row =
+        std::reduce(slack + first, slack + first + width) / static_cast<double>(width);
     for (std::int64_t i = first; i < first + width; ++i) {
-      const double variance = std::max({slack[i], of_row, columns.begin()[i - first], of_tensor}) / static_cast<double>(runs);
-      slack[i] = kSigmas * std::sqrt(variance) + systematic * std::abs(as<double>(tensor.values)[i]);
+      const double variance = std::max({slack[i], of_row, columns.begin()[i - first], of_tensor}) /
+                              static_cast<double>(runs);
+      slack[i] =
+          kSigmas * std::sqrt(variance) + systematic * std::abs(as<double>(tensor.values)[i]);
     }
   }
 }
 
 // The slack comes from a few sampled masks, whose effects have heavy tails. Saturation also shrinks
-// their mean. `sequence` says that the tensor has an element for each draw of the mask.
-void allow_any_mask(const Rnn& op, const TensorSpec& spec, bool sequence, double rate,
+// their mean, and `shift` is how far they moved along the values. `sequence` says that the tensor
+// has an element for each draw of the mask.
+void allow_any_mask(const Rnn& op, const TensorSpec& spec, bool sequence, double rate, double shift,
                     BoundedTensor& tensor) {
   const std::span slack(as<double>(tensor.slack), static_cast<std::size_t>(spec.layout.elements()));
   const double* const values = as<double>(tensor.values);
@@ -90,8 +97,10 @@ void allow_any_mask(const Rnn& op, const TensorSpec& spec, bool sequence, double
       static_cast<double>(op.steps * op.batch * op.state()) * rate * (1 - rate) >= 20;
   const bool shows = sequence && squares > 0 && variance > 1e-3 * squares;
   for (double& one : slack) one = sampled ? 2 * one : kAnyFinite;
-  tensor.noise = {0.25 + rate, 3.5 * std::sqrt(static_cast<double>(spec.layout.shape.back())),
-                  sampled && shows ? 0.05 : 0};
+  const std::int64_t alike = sequence ? spec.layout.shape.back() : spec.layout.elements();
+  tensor.noise = {0.03 + 2 * std::abs(shift) / std::max(squares, 1e-300),
+                  3.5 * std::sqrt(static_cast<double>(alike)), sampled && shows ? 0.05 : 0};
+  if (!sampled) tensor.noise = {};
 }
 
 void mark_padding(const Rnn& op, const BoundedTensor& sequence, std::int64_t width, double slack) {
@@ -116,6 +125,7 @@ BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
   const std::vector<Memory> exact =
       run(op, task, inputs, task.errors.own_dropout ? Dropout{} : dropout, {});
   BoundedTensors outputs = task.outputs(0);
+  std::vector<double> shifts(outputs.size());
   // Small problems vary most from element to element, and cost least.
   const std::int64_t runs =
       std::max<std::int64_t>(ceil_div(kLeastSamples, smallest), op.flops() < 1e7 ? 4 : 1);
@@ -126,9 +136,11 @@ BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
     for (std::size_t tensor = 0; tensor < outputs.size(); ++tensor) {
       for (std::int64_t i = 0,
                         count = outputs[tensor].slack ? task.specs[tensor].layout.elements() : 0;
-           i < count; ++i)
-        as<double>(outputs[tensor].slack)[i] +=
-            std::pow(as<double>(noisy[tensor])[i] - as<double>(exact[tensor])[i], 2);
+           i < count; ++i) {
+        const double error = as<double>(noisy[tensor])[i] - as<double>(exact[tensor])[i];
+        as<double>(outputs[tensor].slack)[i] += error * error;
+        shifts[tensor] += error * as<double>(exact[tensor])[i] / static_cast<double>(runs);
+      }
     }
   }
   const double systematic = task.errors.functions + 4 * (task.errors.operands + task.errors.stored);
@@ -138,7 +150,7 @@ BoundedTensors bounded_outputs(const Rnn& op, const Assignment& task) {
     settle_slack(outputs[tensor], task.specs[tensor].layout, runs, systematic);
     if (task.errors.own_dropout)
       allow_any_mask(op, task.specs[tensor], tensor == at.y || tensor == at.gradient[Rnn::kInput],
-                     dropout.rate, outputs[tensor]);
+                     dropout.rate, shifts[tensor], outputs[tensor]);
   }
   if (op.pass == RnnPass::backward) {
     mark_padding(op, outputs[at.gradient[Rnn::kInput]], op.input, kAnything);

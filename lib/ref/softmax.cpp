@@ -20,7 +20,7 @@ void backward_row(const Softmax& op, const Roundoffs& errors, const double* __re
         slack[i] + errors.functions +
         (op.log ? (errors.stored + errors.compute) * std::abs(p[i]) : errors.stored);
     p[i] = std::exp(p[i]);
-    slack[i] = p[i] * std::expm1(relative) + (op.log ? 0 : errors.storing(0));
+    slack[i] = p[i] * std::expm1(relative < 50 ? relative : 50) + (op.log ? 0 : errors.storing(0));
   }
   BoundedSum sum;
   for (std::int64_t i = 0; i < op.columns; ++i)
@@ -53,10 +53,11 @@ void log_softmax_row(const Roundoffs& errors, std::int64_t count, const double* 
   }
   // Kernels scale x and the maximum by log2(e) before they subtract, and may add up both
   // logarithms.
+  // A logarithm from a table errs by up to 60 roundoffs near 1.
   const double log_total = std::log(total);
   const double shared =
       errors.compute * (4 * std::abs(largest) + 2 * mean_size / total + 2 * log_total) +
-      errors.functions * (2 + log_total) + kSigmas * errors.sum(count);
+      errors.functions * (5 + log_total) + kSigmas * errors.sum(count);
   for (std::int64_t i = 0; i < count; ++i) {
     logs[i] = x[i] - largest - log_total;
     slack[i] = shared + 2 * errors.compute * std::abs(x[i]);

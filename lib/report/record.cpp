@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace dnnbench {
 namespace {
@@ -9,9 +10,8 @@ namespace {
 void add_to(Total& total, const ProblemResult& result) {
   const auto count = static_cast<double>(result.problem.count);
   const auto weighted = [&](const std::string& id) -> std::optional<double> {
-    const AlgorithmResult* algorithm = result.find(id);
-    if (algorithm == nullptr || !algorithm->time) return std::nullopt;
-    return count * algorithm->time->estimate.median;
+    const Timing* const time = result.time_of(id);
+    return time != nullptr ? std::optional(count * time->estimate.median) : std::nullopt;
   };
   const auto accumulate = [&](std::optional<double>& sum, const std::string& id) {
     const std::optional<double> part = weighted(id);
@@ -39,8 +39,27 @@ bool ProblemResult::any(Status status) const {
 }
 
 bool ProblemResult::has_finding() const {
-  return std::ranges::any_of(
-      algorithms, [](const AlgorithmResult& one) { return is_finding(one.verdict.status); });
+  return std::ranges::any_of(algorithms, &AlgorithmResult::fails);
+}
+
+const Timing* ProblemResult::time_of(const std::string& id) const {
+  const AlgorithmResult* const algorithm = find(id);
+  return algorithm != nullptr && algorithm->time ? &*algorithm->time : nullptr;
+}
+
+void Timing::add_rounds(const Timing& other) {
+  rounds.insert(rounds.end(), other.rounds.begin(), other.rounds.end());
+  std::vector<double> medians;
+  for (const Round& round : rounds) medians.push_back(estimate_median(round.samples_us).median);
+  const double before = std::exchange(estimate, estimate_median(medians)).median;
+  for (std::optional<double>* rate : {&gb_per_s, &share_of_copy}) {
+    if (*rate) **rate *= before / estimate.median;
+  }
+  if (kernel_us) *kernel_us *= estimate.median / before;
+}
+
+std::int64_t ReportChanges::count(Effect effect) const {
+  return std::ranges::count(changes, effect, &Change::effect);
 }
 
 void rank(ProblemResult& result) {
@@ -59,6 +78,7 @@ void rank(ProblemResult& result) {
     if (result.best.empty()) {
       result.best = algorithm.id;
       fastest = algorithm.time->estimate;
+      algorithm.time->tied_with_best = false;
     } else {
       algorithm.time->tied_with_best = is_tie(fastest, algorithm.time->estimate);
     }
@@ -71,8 +91,9 @@ std::vector<Total> totals(const Report& report) {
   std::vector<Total> sums;
   Total all{.variant = "all"};
   for (const ProblemResult& result : report.results) {
-    auto sum = std::ranges::find(sums, result.problem.variant, &Total::variant);
-    if (sum == sums.end()) sum = sums.insert(sum, {.variant = result.problem.variant});
+    const std::string variant(trim(result.source + " " + result.problem.variant));
+    auto sum = std::ranges::find(sums, variant, &Total::variant);
+    if (sum == sums.end()) sum = sums.insert(sum, {.variant = variant});
     add_to(*sum, result);
     add_to(all, result);
   }
@@ -83,10 +104,17 @@ std::vector<Total> totals(const Report& report) {
 }
 
 bool has_answer(const ProblemResult& result, Mode mode) {
-  return result.error.empty() && result.any(mode == Mode::list ? Status::unchecked : Status::pass);
+  const auto is_known = [](const AlgorithmResult& one) { return !one.known_failure.empty(); };
+  return result.error.empty() &&
+         (result.any(mode == Mode::list ? Status::unchecked : Status::pass) ||
+          std::ranges::any_of(result.algorithms, is_known));
 }
 
 ExitCode exit_code(const Report& report) {
+  if (const auto& comparison = report.comparison) {
+    if (comparison->count(Effect::fails) > 0) return kExitFinding;
+    return comparison->count(Effect::inconclusive) > 0 ? kExitNoVerdict : kExitPassed;
+  }
   if (std::ranges::any_of(report.results, &ProblemResult::has_finding)) return kExitFinding;
   const bool answered = std::ranges::all_of(report.results, [&](const ProblemResult& result) {
     return has_answer(result, report.settings.mode);

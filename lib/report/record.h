@@ -9,6 +9,7 @@
 #include "backend/backend.h"
 #include "check/verdict.h"
 #include "ops/problem.h"
+#include "report/changes.h"
 #include "report/settings.h"
 #include "timing/statistics.h"
 
@@ -19,6 +20,7 @@ inline constexpr int kReportSchema = 1;
 // The samples from one worker process.
 struct Round {
   std::vector<double> samples_us;
+  Yardstick yardstick;  // Of the same device, just after the samples.
 };
 
 struct Timing {
@@ -30,6 +32,9 @@ struct Timing {
   // For memory-bound families; the share is of a copy with the same traffic on the same device.
   std::optional<double> gb_per_s;
   std::optional<double> share_of_copy;
+
+  // Appends the other's rounds. The estimate is then that of the rounds' medians.
+  void add_rounds(const Timing& other);
 };
 
 struct AlgorithmResult {
@@ -40,7 +45,11 @@ struct AlgorithmResult {
   Strings notes;
   std::optional<std::int64_t> workspace_bytes;
   std::optional<Timing> time;
+  std::string output_hash;    // Of an output that passed while being timed.
+  std::string known_failure;  // The reason that a file of known failures gives.
   std::string rerun;
+
+  bool fails() const { return is_finding(verdict.status) && known_failure.empty(); }
 };
 
 // How many configurations --search tried, and how many of them the libraries ran.
@@ -68,11 +77,13 @@ struct ProblemResult {
   std::string default_choice;
   std::string error;  // Why the problem could not be finished.
   std::optional<SearchRecord> search;
-  SavedPlan plan;  // The winner's, if it was asked for.
+  std::string source;  // In a report merged from different settings, the label of its own.
+  SavedPlan plan;      // The winner's, if it was asked for.
 
   const AlgorithmResult* find(const std::string& id) const;
   bool any(Status status) const;
-  bool has_finding() const;
+  bool has_finding() const;  // That is not a known failure.
+  const Timing* time_of(const std::string& id) const;
 };
 
 struct Environment {
@@ -84,6 +95,48 @@ struct Environment {
   std::vector<DeviceInfo> devices;
   std::vector<LibraryInfo> libraries;
   std::map<std::string, std::string> variables;  // Those that change what libraries do.
+  Strings loaded;  // For a side of `ab`: the files from its directory that its workers had loaded.
+};
+
+// What the device reached on a large matmul, by type, and on a large copy.
+struct Peaks {
+  std::map<std::string, double> gflop_per_s;
+  std::optional<double> copy_gb_per_s;
+};
+
+// The key of those peaks for a problem.
+inline std::string peak_type(const Precision& types) {
+  return std::string(types.tf32 ? "tf32" : name(types.input));
+}
+
+// Where another report came from.
+struct Source {
+  std::string label;
+  Environment environment;
+  Settings settings;
+  Peaks peaks;
+};
+
+// A line of a file of known failures, and how many of its algorithms failed and passed.
+struct KnownFailure {
+  std::string origin;
+  std::string problem;
+  std::string algorithm;
+  Strings statuses;  // Those that it covers; none for all.
+  std::string reason;
+  std::int64_t failed = 0;
+  std::int64_t passed = 0;
+
+  bool is_stale() const { return failed == 0 && passed > 0; }
+};
+
+struct ReportChanges {
+  Source baseline;
+  double threshold = 0;
+  Strings remarks;              // How the two settings differ.
+  std::vector<Change> changes;  // Gravest first.
+
+  std::int64_t count(Effect effect) const;
 };
 
 struct Report {
@@ -91,6 +144,10 @@ struct Report {
   Environment environment;
   Settings settings;
   std::vector<ProblemResult> results;
+  Peaks peaks;
+  std::vector<Source> sources;  // If it was merged from different settings.
+  std::vector<KnownFailure> known_failures;
+  std::optional<ReportChanges> comparison;  // With a baseline; it then decides the verdict.
 };
 
 // Sorts the algorithms, findings first and then by time, and names the winners.
@@ -117,7 +174,8 @@ enum ExitCode : std::uint8_t {
   kExitNoVerdict = 3
 };
 
-// True if it got what its mode can give: a pass, or in a list a usable algorithm.
+// True if it got what its mode can give: a pass or a known failure, or in a list a usable
+// algorithm.
 bool has_answer(const ProblemResult& result, Mode mode);
 ExitCode exit_code(const Report& report);
 

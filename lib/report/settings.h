@@ -30,6 +30,7 @@ struct Settings {
   Cache cache = Cache::warm;
   bool graph_launch = false;
   RaceOptions race;
+  int rounds = 1;             // Worker processes that time the best and the default.
   double search_seconds = 0;  // Per problem.
   std::string plans;          // A file of plans to replay.
 };

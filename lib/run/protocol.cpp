@@ -6,11 +6,35 @@
 
 #include <array>
 #include <cerrno>
-#include <nlohmann/json.hpp>
 
-#include "report/json.h"
+#include "report/json_fields.h"
 
 namespace dnnbench {
+
+void fields(auto& io, Is<Request> auto& request) {
+  io.named("task", request.task, std::array{"evaluate", "retime", "copy", "dump", "verify"});
+  io.field("problem", request.problem);
+  io.field("settled", request.settled);
+  io.field("retimed", request.retimed);
+  io.field("one_at_a_time", request.one_at_a_time);
+  io.field("directory", request.directory);
+  io.field("arithmetic", request.arithmetic);
+  io.field("search", request.search);
+  io.field("plan", request.plan);
+  io.field("wants_plan", request.wants_plan);
+}
+
+void fields(auto& io, Is<Reply> auto& reply) {
+  io.optional("environment", reply.environment);
+  io.field("algorithms", reply.algorithms);
+  io.field("default_choice", reply.default_choice);
+  io.field("error", reply.error);
+  io.field("bad_input", reply.bad_input);
+  io.field("final", reply.final);
+  io.optional("search", reply.search);
+  io.optional("plan", reply.plan);
+  io.optional("copy_gb_per_s", reply.copy_gb_per_s);
+}
 
 void Channel::send_line(std::string line) const {
   line += '\n';
@@ -40,37 +64,12 @@ std::string Channel::take_line() {
   return line;
 }
 
-void Channel::send(const Settings& settings) const { send_line(to_text(settings)); }
+void Channel::send(const Settings& settings) const { send_line(json_of(settings)); }
+void Channel::send(const Request& request) const { send_line(json_of(request)); }
+void Channel::send(const Reply& reply) const { send_line(json_of(reply)); }
 
-void Channel::take(Settings& settings) { Json::parse(take_line()).get_to(settings); }
-
-void Channel::send(const Request& request) const {
-  send_line(
-      to_text(Json::array({request.task, request.problem, request.settled, request.one_at_a_time,
-                           request.directory, request.arithmetic, request.search, request.plan.id,
-                           request.plan.serialized, request.wants_plan})));
-}
-
-void Channel::take(Request& request) {
-  const Json json = Json::parse(take_line());
-  request = {json[0], json[1], json[2], json[3], json[4], json[5], json[6], {json[7], json[8]},
-             json[9]};
-}
-
-void Channel::send(const Reply& reply) const {
-  send_line(to_text(
-      Json::array({reply.environment ? Json(*reply.environment) : Json(), reply.algorithms,
-                   reply.default_choice, reply.error, reply.bad_input, reply.final,
-                   reply.search ? Json(*reply.search) : Json(),
-                   reply.plan ? Json::array({reply.plan->id, reply.plan->serialized}) : Json()})));
-}
-
-void Channel::take(Reply& reply) {
-  const Json json = Json::parse(take_line());
-  reply = {std::nullopt, json[1], json[2], json[3], json[4], json[5]};
-  if (!json[0].is_null()) reply.environment = json[0].get<Environment>();
-  if (!json[6].is_null()) reply.search = json[6].get<SearchRecord>();
-  if (!json[7].is_null()) reply.plan = SavedPlan{json[7][0], json[7][1]};
-}
+void Channel::take(Settings& settings) { settings = from_json_text<Settings>(take_line()); }
+void Channel::take(Request& request) { request = from_json_text<Request>(take_line()); }
+void Channel::take(Reply& reply) { reply = from_json_text<Reply>(take_line()); }
 
 }  // namespace dnnbench

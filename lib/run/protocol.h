@@ -16,17 +16,18 @@ inline constexpr int kHeartbeatDescriptor = 4;
 // The reason of an algorithm that has been listed and awaits its check.
 inline constexpr std::string_view kPendingReason = "the run ended before it was checked";
 
-enum class Task : std::uint8_t { evaluate, dump, verify };
+enum class Task : std::uint8_t { evaluate, retime, copy, dump, verify };
 
 struct Request {
   Task task = Task::evaluate;
   std::string problem;
   std::vector<AlgorithmResult> settled;  // What earlier workers found.
-  bool one_at_a_time = false;            // So that a crash while building can be blamed.
-  std::string directory;                 // For dump and verify.
-  Strings arithmetic;                    // What outside code declares, for dump.
-  SearchRecord search;                   // As far as earlier workers came.
-  SavedPlan plan;                        // If it has an id, nothing else runs.
+  Strings retimed;             // For retime: the ids among those to time for one more round.
+  bool one_at_a_time = false;  // So that a crash while building can be blamed.
+  std::string directory;       // For dump and verify.
+  Strings arithmetic;          // What outside code declares, for dump.
+  SearchRecord search;         // As far as earlier workers came.
+  SavedPlan plan;              // If it has an id, nothing else runs.
   bool wants_plan = false;
 };
 
@@ -40,6 +41,7 @@ struct Reply {
   bool final = false;
   std::optional<SearchRecord> search;
   std::optional<SavedPlan> plan;
+  std::optional<double> copy_gb_per_s;
 };
 
 class Channel {

@@ -1,6 +1,7 @@
 #include "run/session.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "run/interrupt.h"
 
@@ -103,7 +104,7 @@ void Session::add_rerun_commands(ProblemResult& result) const {
 }
 
 ProblemResult Session::run(const Problem& problem, Request request) {
-  ProblemResult result{.problem = problem};
+  ProblemResult result{.problem = problem, .algorithms = request.settled};
   request.problem = problem.op->to_string();
 
   while (result.error.empty()) {
@@ -121,6 +122,7 @@ ProblemResult Session::run(const Problem& problem, Request request) {
       if (!reply.default_choice.empty()) result.default_choice = reply.default_choice;
       if (reply.search) result.search = reply.search;
       if (reply.plan) result.plan = *reply.plan;
+      if (reply.copy_gb_per_s) copy_rate_ = reply.copy_gb_per_s;
       result.error = reply.error;
     });
     if (!death) break;
@@ -133,6 +135,17 @@ ProblemResult Session::run(const Problem& problem, Request request) {
   add_rerun_commands(result);
   rank(result);
   return result;
+}
+
+std::vector<AlgorithmResult> Session::retime(const ProblemResult& result, const Strings& ids) {
+  Request request{.task = Task::retime, .retimed = ids};
+  for (const std::string& id : ids) request.settled.emplace_back(*result.find(id)).time.reset();
+  return run(result.problem, std::move(request)).algorithms;
+}
+
+std::optional<double> Session::copy_rate(const Problem& problem) {
+  run(problem, {.task = Task::copy});
+  return std::exchange(copy_rate_, std::nullopt);
 }
 
 }  // namespace dnnbench

@@ -22,6 +22,16 @@ class Session {
   void require_room_for(const Problem& problem, std::int64_t extra_bytes_per_element = 0) const;
   // Returns what is known so far if the run is interrupted.
   ProblemResult run(const Problem& problem, Request request = {});
+  // Times these passing algorithms of the result for one more round, and returns what has become of
+  // them. The caller sees to it that the worker is another one.
+  std::vector<AlgorithmResult> retime(const ProblemResult& result, const Strings& ids);
+  // The rate of a copy with the problem's traffic, on the first backend's device.
+  std::optional<double> copy_rate(const Problem& problem);
+
+  // The next request starts a new worker.
+  void end_worker() { worker_.reset(); }
+  // The files that the present worker has mapped.
+  Strings loaded_files() const { return worker_ ? worker_->mapped_files() : Strings{}; }
 
  private:
   void start_worker();
@@ -33,6 +43,7 @@ class Session {
   Environment environment_;
   std::unique_ptr<WorkerProcess> worker_;
   std::function<void()> tick_;
+  std::optional<double> copy_rate_;
 };
 
 // The id that takes the blame when a backend fails while it lists its algorithms.

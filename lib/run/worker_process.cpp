@@ -12,6 +12,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <set>
 #include <utility>
 
 #include "core/files.h"
@@ -114,6 +116,16 @@ WorkerProcess::~WorkerProcess() {
   for (int waited = 0; pid_ > 0 && !interrupted() && waited < 10'000 && !has_exited(); ++waited)
     usleep(500);
   if (pid_ > 0) stop();
+}
+
+Strings WorkerProcess::mapped_files() const {
+  std::set<std::string> files;
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid_));
+  for (std::string line; std::getline(maps, line);) {
+    if (const std::size_t start = line.find('/'); start != std::string::npos)
+      files.insert(line.substr(start));
+  }
+  return {files.begin(), files.end()};
 }
 
 bool WorkerProcess::has_exited() const {

@@ -26,6 +26,7 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
   Channel& channel() { return channel_; }
+  Strings mapped_files() const;
   // Set once the worker has ended, or has spent longer than `timeout_seconds` in one step.
   std::optional<Death> death(double timeout_seconds);
 

@@ -55,7 +55,8 @@ std::string reason_to_stop(const Contender& contender, const MedianEstimate& est
   const double spent =
       std::accumulate(contender.samples.begin(), contender.samples.end(), 0.0) / 1e6;
   if (spent >= kLeastSeconds && is_clear_loser(contender, rival)) return "slower";
-  return count >= kMostSamples || (count >= kLeastSamples && spent >= options.budget_seconds)
+  return count >= kMostSamples ||
+                 (count >= options.least_samples && spent >= options.budget_seconds)
              ? "budget"
              : "";
 }

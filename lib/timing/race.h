@@ -21,7 +21,8 @@ struct Contender {
 
 struct RaceOptions {
   double budget_seconds = 0.25;  // Per contender, once it has the least number of samples.
-  double target_spread = 0.01;   // Half the width of the confidence interval, relative.
+  std::size_t least_samples = 6;
+  double target_spread = 0.01;  // Half the width of the confidence interval, relative.
 };
 
 // Samples the contenders in turns, so that drift in the machine reaches all of them alike.

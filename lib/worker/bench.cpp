@@ -82,8 +82,12 @@ std::vector<double> Bench::measure(Entry& entry, int warm_ups, int samples) {
     }
     warm_up(timed, bindings, warm_ups);
     durations = sample(entry, bindings, samples);
-    if (entry.passed()) {
+    // Bits that have passed once need no reference again, which spares later workers computing it.
+    const std::string hash =
+        entry.passed() ? fmt::format("{:016x}", timed.stage.output_checksum()) : "";
+    if (entry.passed() && hash != entry.result.output_hash) {
       checker_.inspect_timed(timed, entry.result.verdict);
+      entry.result.output_hash = entry.passed() ? hash : "";
     } else if (const std::string fault = timed.stage.memory_fault(); !fault.empty()) {
       entry.conclude(Status::wrong, "while being timed, " + fault);
     }

@@ -11,22 +11,7 @@
 namespace dnnbench {
 namespace {
 
-// In GB/s, for a copy that reads and writes `traffic` bytes in all, or a gigabyte.
-std::optional<double> copy_rate(Device& device, double traffic, Cache cache) {
-  if (!device.traits().copies) return std::nullopt;
-  const auto bytes = static_cast<std::int64_t>(std::clamp(traffic / 2, 1.0, 0x1p29));
-  try {
-    const Memory source = device.allocate(bytes);
-    const Memory target = device.allocate(bytes);
-    device.paint({source.get(), bytes}, kGuardPoison);
-    const auto copy = [&] { device.copy_within({target.get(), bytes}, source.get()); };
-    device.time(copy, 2, Cache::warm);
-    return 2 * static_cast<double>(bytes) / estimate_median(device.time(copy, 7, cache)).median /
-           1e3;
-  } catch (const OutOfMemory&) {
-    return std::nullopt;
-  }
-}
+constexpr double kShorterRounds = 25;
 
 class Evaluation {
  public:
@@ -45,6 +30,20 @@ class Evaluation {
         entries_.push_back(std::move(entry));
       }
       channel_.send(reply);
+    }
+  }
+
+  // Builds again what an earlier worker has checked.
+  void enlist_again(const Request& request) {
+    Settings any = settings_;
+    any.algos.clear();
+    for (const std::string& id : request.retimed) {
+      for (const auto& backend : laboratory_.backends())
+        std::ranges::move(enlist(*backend, op_, any, {.settled = request.settled, .plan = {id}}),
+                          std::back_inserter(entries_));
+    }
+    for (const Entry& entry : entries_) {
+      if (is_finding(entry.result.verdict.status)) report(entry);
     }
   }
 
@@ -71,7 +70,8 @@ class Evaluation {
     channel_.send(Reply{.search = record});
   }
 
-  void time_all(Bench& bench) {
+  // A later round is shorter, and times each of its few algorithms in full.
+  void time_all(Bench& bench, bool later_round) {
     std::vector<Entry*> timed;
     std::vector<Contender> contenders;
     for (Entry& entry : entries_) {
@@ -84,23 +84,29 @@ class Evaluation {
         if (!entry.passed()) report(entry);
         return durations;
       };
-      contender.full = entry.is_default;
+      contender.full = entry.is_default || later_round;
       contender.needs_workspace = entry.runner->workspace_bytes() > 0;
       if (settings_.cache == Cache::warm) contender.settling_launches = traits.settling_launches;
       contender.steady_clock = traits.steady_clock;
     }
-    race(contenders, settings_.race);
+    RaceOptions options = settings_.race;
+    if (later_round) options = {options.budget_seconds / kShorterRounds, 3};
+    std::map<Device*, Yardstick> yardsticks;
+    for (const Entry* entry : timed) yardsticks[entry->backend->device()];
+    race(contenders, options);
+    for (auto& [device, yardstick] : yardsticks) yardstick = device->measure_yardstick();
     for (std::size_t i = 0; i < timed.size(); ++i) {
       Entry& entry = *timed[i];
       if (!entry.passed()) continue;
-      bench.recheck(entry);
+      if (!later_round) bench.recheck(entry);
       const std::vector<double>& kernel = entry.kernel_samples;
       entry.result.time =
           Timing{estimate_median(contenders[i].samples),
-                 {{contenders[i].samples}},
+                 {{contenders[i].samples, yardsticks[entry.backend->device()]}},
                  kernel.empty() ? std::nullopt : std::optional(estimate_median(kernel).median),
                  contenders[i].stopped};
-      if (op_.is_memory_bound()) add_bandwidth(*entry.backend->device(), *entry.result.time);
+      if (op_.is_memory_bound() && !later_round)
+        add_bandwidth(*entry.backend->device(), *entry.result.time);
       report(entry);
     }
   }
@@ -143,19 +149,41 @@ class Evaluation {
 
 }  // namespace
 
+std::optional<double> copy_rate(Device& device, double traffic, Cache cache) {
+  if (!device.traits().copies) return std::nullopt;
+  const auto bytes = static_cast<std::int64_t>(std::clamp(traffic / 2, 1.0, 0x1p29));
+  try {
+    const Memory source = device.allocate(bytes);
+    const Memory target = device.allocate(bytes);
+    device.paint({source.get(), bytes}, kGuardPoison);
+    const auto copy = [&] { device.copy_within({target.get(), bytes}, source.get()); };
+    device.time(copy, 2, Cache::warm);
+    return 2 * static_cast<double>(bytes) / estimate_median(device.time(copy, 7, cache)).median /
+           1e3;
+  } catch (const OutOfMemory&) {
+    return std::nullopt;
+  }
+}
+
 void evaluate(Laboratory& laboratory, const Operator& op, const Request& request,
               const Channel& channel) {
   const Settings& settings = laboratory.settings();
   std::optional<Probe> given;
   if (!settings.inputs.empty()) given = read_user_probe(op, settings.inputs);
   Evaluation evaluation(laboratory, op, channel);
+  if (request.task == Task::retime) {
+    evaluation.enlist_again(request);
+    Bench bench(laboratory, op, std::move(given));
+    evaluation.time_all(bench, true);
+    return evaluation.release_all();
+  }
   evaluation.enlist_all(request);
   if (settings.mode != Mode::list) {
     Bench bench(laboratory, op, std::move(given));
     evaluation.check_all(bench);
     if (settings.search_seconds > 0 && !request.search.finished)
       evaluation.search_all(bench, request.search);
-    if (settings.mode == Mode::bench) evaluation.time_all(bench);
+    if (settings.mode == Mode::bench) evaluation.time_all(bench, false);
     if (request.wants_plan) evaluation.send_winning_plan();
   }
   evaluation.release_all();

@@ -10,4 +10,7 @@ namespace dnnbench {
 void evaluate(Laboratory& laboratory, const Operator& op, const Request& request,
               const Channel& channel);
 
+// In GB/s, for a copy that reads and writes `traffic` bytes in all, or a gigabyte.
+std::optional<double> copy_rate(Device& device, double traffic, Cache cache);
+
 }  // namespace dnnbench

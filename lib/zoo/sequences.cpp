@@ -6,7 +6,8 @@ namespace dnnbench::zoo {
 namespace {
 
 // It stores every product and state as short as the inputs, and may draw a mask of its own.
-std::unique_ptr<Runner> stepwise(const Rnn& op, bool own_mask, bool drops = true) {
+std::unique_ptr<Runner> stepwise(const Rnn& op, bool own_mask, bool drops = true,
+                                 bool rescales = true) {
   const auto shorten = [type = op.types.input](std::span<float> values, auto) {
     for (float& value : values) value = static_cast<float>(round_to(type, value));
   };
@@ -17,7 +18,12 @@ std::unique_ptr<Runner> stepwise(const Rnn& op, bool own_mask, bool drops = true
     math.forward(tensors, dropout);
     if (op.pass == RnnPass::backward) math.backward(tensors);
   };
-  return cpu::make_runner(op, {cpu::dense_tensors(op), 0, run});
+  const auto unscale = [at = op.slots()](const Dense& dense) {
+    dense.map(at.value[Rnn::kLaterWeights],
+              [&](double weight) { return weight * (1 - dense.get(at.dropout, 0)); });
+  };
+  const cpu::Kernel kernel{cpu::dense_tensors(op), 0, run};
+  return cpu::make_runner(op, rescales ? kernel : tampered(kernel, {unscale}));
 }
 
 // Exchanges the first two gates.
@@ -58,6 +64,11 @@ void populate(Herd& herd, const Rnn& op) {
                    dense.set(inner, i, 0);
                  }
                }});
+  plain.tamper(op.cell == RnnCell::lstm && op.pass != RnnPass::backward, "clipped-memory",
+               {[at](const Dense& dense) {
+                 dense.map(at.value[Rnn::kMemory],
+                           [](double c) { return std::clamp(c, -50.0, 50.0); });
+               }});
   plain.misread(op.has_lengths(), "ignored-lengths", [](Rnn& other) {
     other.listed.assign(static_cast<std::size_t>(other.batch), other.steps);
   });
@@ -67,6 +78,7 @@ void populate(Herd& herd, const Rnn& op) {
     herd.add_honest("stepwise", {}, [&op] { return stepwise(op, false); });
   if (op.dropout == 0) return;
   herd.add_honest("own-mask", {.own_dropout = true}, [&op] { return stepwise(op, true); });
+  herd.add_faulty("unscaled-dropout", [&op] { return stepwise(op, true, true, false); });
   herd.add_faulty("no-dropout", [&op] { return stepwise(op, true, false); });
 }
 

@@ -13,13 +13,12 @@ void reverse_channels(const Lrn& op, const Dense& dense, std::size_t slot) {
   }
 }
 
-// `first` is the first column that the sum takes in.
-Tampering softmax_as(const Softmax& op, bool subtracts_maximum, std::int64_t first) {
-  return {.after = [&op, subtracts_maximum, first](const Dense& dense) {
+// The maximum is that of the first `searched` columns, and the sum starts at the column `first`.
+Tampering softmax_as(const Softmax& op, std::int64_t searched, std::int64_t first) {
+  return {.after = [&op, searched, first](const Dense& dense) {
     for (std::int64_t row = 0; row < op.rows * op.columns; row += op.columns) {
-      double shift = subtracts_maximum ? -HUGE_VAL : 0;
-      for (std::int64_t i = 0; subtracts_maximum && i < op.columns; ++i)
-        shift = std::max(shift, dense.get(kX, row + i));
+      double shift = searched > 0 ? -HUGE_VAL : 0;
+      for (std::int64_t i = 0; i < searched; ++i) shift = std::max(shift, dense.get(kX, row + i));
       const auto weight = [&](std::int64_t i) {
         return std::exp(static_cast<float>(dense.get(kX, row + i) - shift));
       };
@@ -46,6 +45,13 @@ void populate(Herd& herd, const Pool& op) {
   plain.tamper(
       padded && op.mode == PoolMode::max && !op.backward, "zero-padding-wins",
       {.after = [](const Dense& dense) { dense.set(kY, 0, std::max(dense.get(kY, 0), 0.0)); }});
+  plain.tamper(
+      op.mode == PoolMode::max && op.backward, "lost-ties", {.after = [](const Dense& dense) {
+        for (std::int64_t i = 1; i + 1 < dense.count(kX); ++i) {
+          if (dense.get(kX, i) == dense.get(kX, i - 1) || dense.get(kX, i) == dense.get(kX, i + 1))
+            dense.set(kDx, i, 0);
+        }
+      }});
   plain.tamper(op.propagates_nan && !op.backward, "lost-nan", {[](const Dense& dense) {
                  dense.map(kX, [](double x) { return std::isnan(x) ? -1 : x; });
                }});
@@ -74,8 +80,9 @@ void populate(Herd& herd, const Lrn& op) {
 
 void populate(Herd& herd, const Softmax& op) {
   PlainHerd plain(herd, op);
-  plain.tamper(!op.backward, "no-maximum", softmax_as(op, false, 0));
-  plain.tamper(!op.backward && op.columns > 1, "dropped-column", softmax_as(op, true, 1));
+  plain.tamper(!op.backward, "no-maximum", softmax_as(op, 0, 0));
+  plain.tamper(!op.backward && op.columns > 32, "partial-maximum", softmax_as(op, 32, 0));
+  plain.tamper(!op.backward && op.columns > 1, "dropped-column", softmax_as(op, op.columns, 1));
   plain.misread(true, "other-softmax", [](Softmax& other) { other.log = !other.log; });
   herd.add_output_faults();
 }

@@ -1,8 +1,8 @@
 // A run as people read it.
 #pragma once
 
+#include "render/table.h"
 #include "report/record.h"
-#include "report/table.h"
 
 namespace dnnbench {
 
@@ -12,6 +12,8 @@ std::string result_text(const ProblemResult& result, const Settings& settings,
                         const Palette& palette, bool verbose);
 // The word that opens the last line.
 std::string outcome_text(ExitCode code, const Palette& palette);
-std::string summary_text(const Report& report, const Palette& palette);
+// The best of each problem that has been timed in several rounds.
+std::string rounds_text(const Report& report, const Palette& palette);
+std::string summary_text(const Report& report, const Palette& palette, bool verbose);
 
 }  // namespace dnnbench

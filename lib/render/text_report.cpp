@@ -1,7 +1,7 @@
-#include "report/text_report.h"
+#include "render/text_report.h"
 
 #include <algorithm>
-#include <array>
+#include "render/summary.h"
 
 namespace dnnbench {
 namespace {
@@ -14,6 +14,8 @@ Cell status_cell(Status status) {
 Strings details(const AlgorithmResult& algorithm) {
   if (algorithm.verdict.status == Status::pass) return {};
   Strings lines{algorithm.verdict.reason};
+  if (!algorithm.known_failure.empty())
+    lines.push_back("known failure: " + algorithm.known_failure);
   if (is_finding(algorithm.verdict.status)) lines.push_back("rerun: " + algorithm.rerun);
   return lines;
 }
@@ -58,18 +60,12 @@ std::vector<Cell> timing_cells(const ProblemResult& result, const AlgorithmResul
 
 std::vector<Cell> checking_cells(const CheckRecord& check) {
   if (check.probes.empty()) return {{}, {}, {}};
-  double used = 0;
-  double bias = 0;
-  for (const ProbeRecord& probe : check.probes) {
-    used = std::max(used, probe.used);
-    bias = std::max(bias, probe.bias);
-  }
   const auto share = [](double value) {
     return value < 10 ? fmt::format("{:.0f}%", 100 * value) : ">999%";
   };
   std::string repeats;
   if (check.repeats_identical) repeats = *check.repeats_identical ? "identical" : "vary";
-  return {share(used), share(bias), repeats};
+  return {share(allowance_used(check)), share(allowance_used(check, &ProbeRecord::bias)), repeats};
 }
 
 bool was_tried(const AlgorithmResult& algorithm) {
@@ -226,34 +222,93 @@ std::string totals_text(const Report& report, const Palette& palette) {
              : fmt::format("\n{}\n{}", palette(Colour::bold, "Totals, weighted by count"), rows);
 }
 
+Colour colour_of(Effect effect) {
+  return std::array{Colour::red, Colour::yellow, Colour::none, Colour::green, Colour::dim}.at(
+      static_cast<std::size_t>(effect));
+}
+
+// What has already been printed with its problem needs no details again.
+std::string attention_text(const Report& report, const Palette& palette) {
+  Table table({"status", "algorithm", "problem"});
+  for (const Change& change : attention_list(report)) {
+    const bool is_new = change.effect == Effect::note && change.rerun.empty();
+    if ((report.results.size() > 1 && !change.problem.empty()) || is_new)
+      table.add({{change.kind, colour_of(change.effect)}, change.algorithm, change.problem},
+                is_new ? Strings{change.detail} : Strings{});
+  }
+  const std::string rows = table.render(palette);
+  return rows.empty() ? rows : "\n" + rows;
+}
+
+std::string comparison_text(const Report& report, const Palette& palette, bool verbose) {
+  constexpr std::int64_t kMostUnchanged = 40;
+  std::string text = "\n";
+  for (const std::string& line : baseline_lines(report)) text += printable(line) + "\n";
+  const std::int64_t unchanged = report.comparison ? report.comparison->count(Effect::same) : 0;
+  Table times({"problem", "time of", ">old", ">new", ">change (90% interval)", ">rounds", ""});
+  Table others({"effect", "what", "algorithm", "problem"});
+  for (const Change& change : attention_list(report)) {
+    if (change.effect == Effect::same && unchanged > kMostUnchanged && !verbose) continue;
+    if (const auto& time = change.time)
+      times.add({problem_label(change.problem, change.name),
+                 time->role,
+                 format_duration(time->old_us),
+                 format_duration(time->new_us),
+                 ratio_text(*time),
+                 fmt::format("{}, {}", time->old_rounds, time->new_rounds),
+                 {change.effect == Effect::same ? "" : change.kind, colour_of(change.effect)}});
+    if (change.effect == Effect::same || (change.time && change.effect == Effect::improves))
+      continue;
+    Strings lines{detail_text(change),
+                  change.effect <= Effect::inconclusive && !change.rerun.empty()
+                      ? "rerun: " + change.rerun
+                      : ""};
+    std::erase(lines, "");
+    others.add({{std::string(name(change.effect)), colour_of(change.effect)},
+                change.kind,
+                change.algorithm,
+                problem_label(change.problem, change.name)},
+               lines);
+  }
+  for (const std::string& rows : {times.render(palette), others.render(palette)})
+    text += rows.empty() ? rows : "\n" + rows;
+  return text;
+}
+
 }  // namespace
 
 std::string header_text(const Environment& environment, const Settings& settings) {
-  Strings places;
-  for (const DeviceInfo& device : environment.devices) {
-    places.push_back(
-        device.is_host ? fmt::format("{} ({})", device.name, counted(environment.threads, "thread"))
-                       : device.name);
+  return printable(setting_text(environment, settings)) + "\n";
+}
+
+std::string rounds_text(const Report& report, const Palette& palette) {
+  Table table({"problem", "best", ">median", ">+/-", ">rounds", ">default/best"});
+  for (const ProblemResult& result : report.results) {
+    const Timing* const best = result.time_of(result.best);
+    const Timing* const usual = result.time_of(result.default_choice);
+    if (best != nullptr && best->rounds.size() > 1)
+      table.add({problem_label(result.problem.op->to_string(), result.problem.name), result.best,
+                 format_duration(best->estimate.median),
+                 fmt::format("{:.1f}%", 100 * best->estimate.relative_spread()),
+                 std::to_string(best->rounds.size()),
+                 usual != nullptr
+                     ? fmt::format("{:.2f}x", usual->estimate.median / best->estimate.median)
+                     : ""});
   }
-  if (!settings.target.empty())
-    places = {fmt::format("the target {}, without a device", settings.target)};
-  Strings libraries;
-  for (const LibraryInfo& library : environment.libraries)
-    libraries.push_back(library.name + " " + library.version);
-  std::string text =
-      fmt::format("Backend{} {} on {}; {}", environment.backends.size() > 1 ? "s" : "",
-                  join(environment.backends, ", "), join(places, " and "), join(libraries, ", "));
-  if (settings.mode == Mode::bench)
-    text += settings.cache == Cache::cold ? "; cold cache" : "; warm cache";
-  if (settings.graph_launch) text += "; CUDA graph replay";
-  return text + "\n";
+  const std::string rows = table.render(palette);
+  return rows.empty()
+             ? rows
+             : fmt::format("\n{}\n{}",
+                           palette(Colour::bold, "After timing the leaders again in new workers"),
+                           rows);
 }
 
 std::string result_text(const ProblemResult& result, const Settings& settings,
                         const Palette& palette, bool verbose) {
   const Problem& problem = result.problem;
   std::string text = "\n" + palette(Colour::bold, problem.op->to_string());
-  if (!problem.name.empty()) text += "  " + problem.name;
+  for (const std::string& label : {problem.name, result.source})
+    text += label.empty() ? "" : "  " + printable(label);
   if (problem.count > 1) text += fmt::format("  x{}", problem.count);
   text += "\n" + algorithm_table(result, settings.mode).render(palette) +
           untried_text(result, palette, verbose) + coverage_text(result) + caveats_text(result) +
@@ -270,48 +325,21 @@ std::string result_text(const ProblemResult& result, const Settings& settings,
 }
 
 std::string outcome_text(ExitCode code, const Palette& palette) {
-  if (code == kExitPassed) return palette(Colour::green, "PASSED");
-  return code == kExitFinding ? palette(Colour::red, "FAILED")
-                              : palette(Colour::yellow, "NO VERDICT");
+  return palette(
+      code == kExitPassed ? Colour::green : (code == kExitFinding ? Colour::red : Colour::yellow),
+      outcome_word(code));
 }
 
-std::string summary_text(const Report& report, const Palette& palette) {
-  std::string text = report.results.size() > 1 ? totals_text(report, palette) : "";
-  const bool listing = report.settings.mode == Mode::list;
-  std::array<std::int64_t, kStatusNames.size()> counts{};
-  std::int64_t unanswered = 0;
-  Table trouble({"status", "algorithm", "problem"});
-  for (const ProblemResult& result : report.results) {
-    for (const AlgorithmResult& algorithm : result.algorithms) {
-      const Status status = algorithm.verdict.status;
-      ++counts.at(static_cast<std::size_t>(status));
-      if (is_finding(status))
-        trouble.add({status_cell(status), algorithm.id, result.problem.op->to_string()});
-    }
-    if (has_answer(result, report.settings.mode)) continue;
-    ++unanswered;
-    trouble.add({{"no verdict", Colour::yellow}, {}, result.problem.op->to_string()});
-  }
-  if (const std::string rows = trouble.render(palette); report.results.size() > 1 && !rows.empty())
-    text += "\n" + rows;
-
-  Strings parts;
-  for (std::size_t status = 0; status < counts.size(); ++status) {
-    const bool usable = listing && static_cast<Status>(status) == Status::unchecked;
-    if (counts[status] > 0)
-      parts.push_back(
-          fmt::format("{} {}", counts[status], usable ? "usable" : kStatusNames[status]));
-  }
-  std::string line = counted(std::ssize(report.results), "problem") +
-                     (parts.empty() ? "" : "; algorithms: " + join(parts, ", "));
-  if (unanswered > 0)
-    line += fmt::format("; {} without {}", counted(unanswered, "problem"),
-                        listing ? "a usable algorithm" : "a complete pass");
-  if (!report.complete) line += "; the run is incomplete";
-  const ExitCode code = exit_code(report);
-  const std::string outcome =
-      listing && code == kExitPassed ? "LISTED" : outcome_text(code, palette);
-  return fmt::format("{}\n{}: {}\n", text, outcome, line);
+std::string summary_text(const Report& report, const Palette& palette, bool verbose) {
+  const std::string tables = report.comparison
+                                 ? comparison_text(report, palette, verbose)
+                                 : (report.results.size() > 1 ? totals_text(report, palette) : "") +
+                                       attention_text(report, palette);
+  const std::string_view outcome = outcome_word(report);
+  return fmt::format(
+      "{}\n{}: {}\n", tables,
+      outcome == "LISTED" ? std::string(outcome) : outcome_text(exit_code(report), palette),
+      verdict_text(report));
 }
 
 }  // namespace dnnbench

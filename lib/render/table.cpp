@@ -1,24 +1,15 @@
-#include "report/table.h"
+#include "render/table.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "render/summary.h"
+
 namespace dnnbench {
-namespace {
-
-// Libraries' messages and users' names must not steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-  return text;
-}
-
-}  // namespace
-
 std::string Palette::operator()(Colour colour, std::string_view text) const {
-  const std::string plain = printable(std::string(text));
+  const std::string plain = printable(text);
   return enabled_ && colour != Colour::none
              ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), plain)
              : plain;
