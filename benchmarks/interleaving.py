@@ -14,7 +14,7 @@ MOST_ALGORITHMS = 6
 
 
 def medians(*arguments: str) -> dict[str, float]:
-    command = ["dnnbench", *sys.argv[1:], *arguments, "--json", "-"]
+    command = ["dnnbench", *sys.argv[1:], *arguments, "--rounds", "1", "--json", "-"]
     report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     timed = [one for one in report["results"][0]["algorithms"] if "time" in one]
     return {one["id"]: one["time"]["median_us"] for one in timed}

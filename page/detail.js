@@ -12,10 +12,10 @@ function roleOf(result, { id }) {
 function timeAgainstWorkspace(result, timed) {
   // A logarithmic axis has no 0, so none stands a step before the least.
   const sizes = timed.map(({ workspace }) => workspace).filter(Boolean);
-  const none = 16 ** (Math.floor(Math.log2(Math.min(...sizes, 2 ** 24)) / 4) - 1);
+  const none = 4 ** (Math.floor(Math.log2(Math.min(...sizes, 2 ** 24)) / 2) - 1);
   const size = ({ workspace }) => workspace || none;
   const front = timed.filter((one, i) => timed.slice(0, i).every((faster) => size(faster) > size(one)));
-  const across = { ...logScale([none, 16 * none, ...sizes], 16), format: (value) => (value <= none ? "none" : bytes(value)), title: "Workspace" };
+  const across = { ...logScale([none, 4 * none, ...sizes], 4), format: (value) => (value <= 1.01 * none ? "none" : bytes(value)), title: "Workspace" };
   const up = { ...logScale(timed.map(({ us }) => us)), format: duration };
   const steps = (x, y) => front.flatMap((one, i) => [[x(i ? size(front[i - 1]) : across.most), y(one.us)], [x(size(one)), y(one.us)]]);
   return figure("Time against workspace", [key("best", "best"), key("default", "default"), "The line is the Pareto front: the least time within each limit"],
@@ -52,7 +52,7 @@ function errorMap({ id, mismatch: { map, tensor, probe, where } }) {
     [...row].map((level, j) => level > 0 && svg("rect", { class: "mark bad", x: 30 + j * width, y: i * height, width, height, opacity: 0.35 + (0.65 * level) / 9 })));
   const axes = (letters, first) => [...letters].map((letter, i) => `${letter}: ${map.shape[first + i]}`).join(", then ");
   return figure(`Where the errors of ${id} lie`, `${tensor} on the ${probe} probe${where ? `: ${where}` : ""}`,
-    svg("svg", { viewBox: `0 0 570 ${bottom + 20}`, role: "img", class: "map", "shape-rendering": "crispEdges" }, tip("Darker cells hold more errors"),
+    svg("svg", { viewBox: `0 0 570 ${bottom + 20}`, role: "img", class: "map", "shape-rendering": "crispEdges" }, tip("Stronger cells hold more errors"),
       svg("rect", { class: "grid", fill: "none", x: 30, y: 0.5, width: 530, height: bottom }), cells,
       svg("text", { x: 295, y: bottom + 15, "text-anchor": "middle" }, axes(map.column_axes, map.row_axes.length)),
       svg("text", { transform: `translate(20 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, axes(map.row_axes, 0))));

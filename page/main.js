@@ -10,6 +10,14 @@ for (const result of report.results) {
   result.fastest = timedAs(result.best);
   result.usual = timedAs(result.default);
 }
+if (report.threshold) {
+  // The gravest change of each problem comes first, and so is set last.
+  const effects = new Map(report.changes.toReversed().map(({ problem, effect }) => [problem, effect]));
+  for (const result of report.results) {
+    const effect = effects.get(result.problem);
+    result.status = effect === "fails" || effect === "inconclusive" ? effect : "passes";
+  }
+}
 const timedResults = report.results.filter(({ fastest }) => fastest);
 const chosen = html("section", { id: "detail" });
 
@@ -33,8 +41,8 @@ function link(open) {
 
 function changeTable(id, changes) {
   return table(id, changes, [
-    { title: "Effect", value: (one) => one.effect, show: toned, style: "word" },
-    { title: "What", value: (one) => one.kind, style: "word" },
+    { title: "Effect", value: (one) => (one.effect === "same" ? undefined : one.effect), show: toned, style: "word" },
+    { title: "What", value: (one) => (one.effect === "same" ? undefined : one.kind), style: "word" },
     { title: "Problem", value: (one) => one.problem, show: link(openChange), style: "code wide" },
     { title: "Name", value: (one) => one.name },
     { title: "Algorithm", value: (one) => one.algorithm, style: "code wide" },

@@ -26,7 +26,7 @@ export function timePerLayer(results, open) {
     bar("default", x(0), x(longest(result)), y, `Default: ${duration(longest(result))}`),
     bar("best", x(0), x(weighted(result)), y, `${duration(weighted(result))}, ${short((100 * weighted(result)) / total)}% of all`),
   ];
-  return figure("Time per layer", [key("best", "best"), key("default", "default"), `times its count, ${duration(total)} in all${among(shown, results)}`],
+  return figure("Time per layer", [key("best", "best"), key("default", "default"), `Weighted by count, ${duration(total)} in all${among(shown, results)}`],
     labelledRows(shown, problemLabel, { ...linearScale(0, Math.max(...shown.map(longest))), format: duration }, draw, open));
 }
 
@@ -50,12 +50,12 @@ export function roofline(all, peaks, open) {
     return flat.length || !copy_gb_per_s ? flat : [{ top: Infinity, slope: copy_gb_per_s }];
   }).slice(0, 6);
   const ridges = roofs.map(({ top, slope }) => top / slope).filter(Number.isFinite);
-  const across = logScale([...results.map(intensity), ...ridges.flatMap((ridge) => [ridge / 3, ridge * 3])]);
+  const across = logScale([...results.map(intensity), ...ridges.flatMap((ridge) => [ridge / 10, ridge * 3])]);
   const height = ({ top, slope = Infinity }, at) => Math.min(top, slope * at);
   const up = logScale([...results.map(rate), ...roofs.flatMap((roof) => [height(roof, across.least), 1.2 * height(roof, across.most)])]);
   const drawRoof = (roof, x, y) => [
     polyline("other", [across.least, Math.min(roof.top / roof.slope || across.least, across.most), across.most].map((at) => [x(at), y(height(roof, at))])),
-    roof.text && svg("text", { x: x(across.most), y: y(roof.top) - 4, "text-anchor": "end" }, roof.text),
+    roof.text && svg("text", { x: x(roof.top / roof.slope || across.most) - 6, y: y(roof.top) - 2, "text-anchor": "end" }, roof.text),
   ];
   const copy = roofs.find(({ slope }) => slope)?.slope;
   const explanation = roofs.length ? `Roofs: a large matmul${copy ? ` and a copy at ${short(copy)} GB/s` : ""}, as measured. Cached data and Winograd can exceed them` : "This report has no measured peaks";

@@ -24,7 +24,7 @@ export function logScale(values, base = 10) {
   if (most / least > 4 || base !== 10) {
     const factors = decades < 2.5 && base === 10 ? [1, 2, 5] : [1];
     const stride = Math.ceil(decades / 6);
-    const first = Math.floor(Math.log(least) / Math.log(base));
+    const first = (factors.length > 1 ? Math.floor : Math.ceil)(Math.log(least) / Math.log(base));
     ticks = Array.from({ length: 9 }, (_, i) => factors.map((factor) => factor * base ** (first + i * stride))).flat();
   }
   return { least, most, at: (value) => Math.log(value / least) / Math.log(most / least), ticks: ticks.filter((tick) => tick >= least && tick <= most) };
@@ -67,10 +67,11 @@ export function plane(across, up, draw) {
 // draw(item, x, y) returns the marks of one row, and open(item) answers a click on it.
 export function labelledRows(items, name, across, draw, open) {
   const bottom = items.length * ROW + 8;
-  const x = (value) => 250 + across.at(value) * (WIDTH - 280);
-  const clipped = (text) => (text.length > 39 ? `${text.slice(0, 25)}…${text.slice(-13)}` : text);
+  const left = 20 + 6.8 * Math.min(Math.max(...items.map((item) => name(item).length)), 36);
+  const x = (value) => left + across.at(value) * (WIDTH - 30 - left);
+  const clipped = (text) => (text.length > 36 ? `${text.slice(0, 23)}…${text.slice(-12)}` : text);
   const row = (item, i) =>
-    svg("g", open ? { class: "target", click: () => open(item) } : {}, tip(name(item)), label(243, i * ROW + 20, "end", clipped(name(item))), draw(item, x, i * ROW + 16));
+    svg("g", open ? { class: "target", click: () => open(item) } : {}, tip(name(item)), label(left - 7, i * ROW + 20, "end", clipped(name(item))), draw(item, x, i * ROW + 16));
   return svg("svg", { viewBox: `0 0 ${WIDTH} ${bottom + 20}`, role: "img" }, bottomAxis(across, x, bottom), items.map(row));
 }
 

@@ -12,7 +12,7 @@
 namespace dnnbench {
 namespace {
 
-constexpr int kRoundsForAGate = 8;
+constexpr int kRoundsForAGate = 10;
 
 void declare_problems(Options& options, Invocation& call) {
   options.section("Problems", {"", "list", "dump", "ab"});
@@ -156,7 +156,7 @@ void declare_bench(Options& options, Invocation& call) {
                  "Sampling time per algorithm, unless it converges sooner (0.25)",
                  settings.race.budget_seconds);
   options.integer("--rounds",
-                  "Workers that time the best and the default (8 for a report or a gate, else 1)",
+                  "Workers that time the best and the default (10 for a report or a gate, else 1)",
                   call.rounds, 1, 1000);
   options.number("--search", "SECONDS",
                  "Per problem, try knobs beyond the heuristics' lists for this long",

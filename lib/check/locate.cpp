@@ -106,10 +106,20 @@ class ErrorCounts {
   ErrorGrid grid() const {
     ErrorGrid grid{spec_.axes.substr(0, split_), spec_.axes.substr(split_), spec_.layout.shape,
                    Strings(static_cast<std::size_t>(rows_))};
-    const std::int64_t most = std::max<std::int64_t>(std::ranges::max(counts_), 1);
+    // Cells differ in size by a row or a column, which would show as stripes.
+    const auto extent = [](std::int64_t cell, std::int64_t cells, std::int64_t length) {
+      return static_cast<double>(ceil_div((cell + 1) * length, cells) -
+                                 ceil_div(cell * length, cells));
+    };
+    std::vector<double> densities;
+    for (std::int64_t i = 0; i < rows_ * columns_; ++i)
+      densities.push_back(static_cast<double>(counts_.begin()[i]) /
+                          extent(i / columns_, rows_, height_) /
+                          extent(i % columns_, columns_, width_));
+    const double most = std::max(std::ranges::max(densities), 1e-30);
     for (std::int64_t i = 0; i < rows_ * columns_; ++i)
       grid.rows.begin()[i / columns_] +=
-          static_cast<char>('0' + ceil_div(9 * counts_.begin()[i], most));
+          static_cast<char>('0' + std::lround(std::ceil(9 * (densities.begin()[i] / most))));
     return grid;
   }
 

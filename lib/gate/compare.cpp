@@ -180,7 +180,7 @@ Strings require_comparable(const Report& old, const std::string& old_label, cons
     if (!permit.empty() && !options.allows(permit))
       throw InputError("the {} differs: {} has {}, but {} has {}; --allow {} compares them anyway",
                        what, old_label, quote(before), new_label, quote(after), permit);
-    remarks.push_back(fmt::format("{}: {}, and before that {}", what, after, before));
+    remarks.push_back(fmt::format("{}: {} (the baseline: {})", what, after, before));
   };
   differ("device", devices_text(old.environment), devices_text(now.environment), "other-device");
   differ("timing mode", timing_text(old.settings), timing_text(now.settings), "other-timing");

@@ -12,6 +12,8 @@ namespace {
 constexpr double kPresumedDeviation = 0.04;
 // What two runs differ by in ways that neither's rounds nor the yardstick show.
 constexpr double kDrift = 0.01;
+// A time that varies from round to round depends on its neighbours, and so drifts with them too.
+constexpr double kDriftPerDeviation = 0.6;
 constexpr double kPairedDrift = 0.002;
 // A barrier takes twice as long across chiplets, and far longer on a contended core.
 constexpr double kAlikeBarriers = 1.3;
@@ -143,7 +145,10 @@ Slowdown unpaired_slowdown(const Timing& old, const Timing& now) {
   slowdown.old_us = std::exp(parts[0].value);
   slowdown.new_us = std::exp(parts[1].value);
   slowdown.estimate = parts[1].value - parts[0].value;
-  set_error(slowdown, parts, kDrift);
+  const double deviation = std::sqrt((parts[0].variance * static_cast<double>(before.size()) +
+                                      parts[1].variance * static_cast<double>(after.size())) /
+                                     2);
+  set_error(slowdown, parts, std::hypot(kDrift, kDriftPerDeviation * deviation));
   // A kernel follows the yardstick anywhere from not at all to fully.
   const double arithmetic = machine_change(before, after, &Yardstick::arithmetic_us);
   slowdown.least_machine = std::min(arithmetic, 0.0);

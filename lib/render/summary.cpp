@@ -154,7 +154,8 @@ std::string problem_label(const std::string& problem, const std::string& name) {
 double allowance_used(const CheckRecord& check, double ProbeRecord::* share) {
   double most = 0;
   for (const ProbeRecord& probe : check.probes) most = std::max(most, probe.*share);
-  return most;
+  // An exact probe has no allowance, and NaN no size.
+  return share == &ProbeRecord::used && check.mismatch && most < 1 ? HUGE_VAL : most;
 }
 
 }  // namespace dnnbench

@@ -51,7 +51,8 @@ void Timing::add_rounds(const Timing& other) {
   rounds.insert(rounds.end(), other.rounds.begin(), other.rounds.end());
   std::vector<double> medians;
   for (const Round& round : rounds) medians.push_back(estimate_median(round.samples_us).median);
-  const double before = std::exchange(estimate, estimate_median(medians)).median;
+  // At 90%, one disturbed round among eight stays outside the interval.
+  const double before = std::exchange(estimate, estimate_median(medians, 1.645)).median;
   for (std::optional<double>* rate : {&gb_per_s, &share_of_copy}) {
     if (*rate) **rate *= before / estimate.median;
   }

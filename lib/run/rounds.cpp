@@ -22,7 +22,7 @@ Strings leading_algorithms(const ProblemResult& result) {
 
 Strings lacking_rounds(const ProblemResult& result, int rounds) {
   Strings ids = leading_algorithms(result);
-  constexpr double kWantedError = 0.015;
+  constexpr double kWantedError = 0.01;
   const auto lacks = [&](const std::string& id) {
     const Timing* const time = result.time_of(id);
     const std::int64_t count = time != nullptr ? std::ssize(time->rounds) : kLargestSize;
@@ -58,7 +58,7 @@ Peaks measure_peaks(Settings settings, const std::vector<ProblemResult>& results
               .algos = {"default"},
               .timeout_seconds = settings.timeout_seconds,
               .check = {.repeat = 1, .reference_gflop = 2},
-              .race = {0.01, 3}};
+              .race = {0.01}};
   Session session(settings);
   const Environment& environment = session.environment();
   const bool on_host = environment.devices.front().is_host;
@@ -73,10 +73,11 @@ Peaks measure_peaks(Settings settings, const std::vector<ProblemResult>& results
       types.insert(peak_type(result.problem.op->types));
   }
   for (const std::string& type : types) {
+    // GPUs run 8-bit products fast only in this form.
     const std::string output =
-        type == "i8" ? ",out=i32" : (type.starts_with("f8") ? ",out=bf16" : "");
-    const ProblemResult result = session.run(
-        parse_problem(fmt::format("matmul m{0}n{0}k{0},tb,{1}{2}", size, type, output)));
+        type == "i8" ? ",tb,out=i32" : (type.starts_with("f8") ? ",tb,out=bf16" : "");
+    const ProblemResult result =
+        session.run(parse_problem(fmt::format("matmul m{0}n{0}k{0},{1}{2}", size, type, output)));
     if (const Timing* time = result.time_of(result.best))
       peaks.gflop_per_s[type] = result.problem.op->flops() / time->estimate.median / 1e3;
   }

@@ -5,12 +5,13 @@
 
 namespace dnnbench {
 
-MedianEstimate estimate_median(std::vector<double> samples) {
+MedianEstimate estimate_median(std::vector<double> samples, double deviations) {
   std::ranges::sort(samples);
   const std::size_t count = samples.size();
   const auto n = static_cast<double>(count);
   // The number of samples below the median is binomial; this is its normal approximation.
-  const auto outside = static_cast<std::size_t>(std::max((n - 1.96 * std::sqrt(n) - 1) / 2, 0.0));
+  const auto outside =
+      static_cast<std::size_t>(std::max((n - deviations * std::sqrt(n) - 1) / 2, 0.0));
   return {(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[outside],
           samples[count - 1 - outside]};
 }

@@ -14,7 +14,8 @@ struct MedianEstimate {
   double relative_spread() const { return (high - low) / 2 / median; }
 };
 
-MedianEstimate estimate_median(std::vector<double> samples);
+// `deviations` gives the interval another confidence.
+MedianEstimate estimate_median(std::vector<double> samples, double deviations = 1.96);
 
 // True if the intervals overlap, or the medians lie within 1%, which runs differ by anyway.
 bool is_tie(const MedianEstimate& left, const MedianEstimate& right);

@@ -11,7 +11,7 @@
 namespace dnnbench {
 namespace {
 
-constexpr double kShorterRounds = 25;
+constexpr double kShorterRounds = 40;
 
 class Evaluation {
  public:

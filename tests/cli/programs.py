@@ -11,6 +11,7 @@ import pytest
 BUILD = Path(os.environ.get("DNNBENCH_BUILD", Path(__file__).parents[2] / "build"))
 SCHEMA = json.loads((BUILD / "share/dnnbench/schema/report.schema.json").read_text())
 SIMULATOR = BUILD / "tests/libdevice_plugin.so"
+TUNABLE = BUILD / "tests/libtunable_plugin.so"
 FAMILIES = (
     "conv matmul attention batchnorm layernorm rmsnorm pool lrn softmax activation rnn ctc transform"
 ).split()

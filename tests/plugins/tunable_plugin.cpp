@@ -1,10 +1,14 @@
 // A device whose clock reports a made-up time for each choice of knobs, with a known optimum:
 // tiled_tile=96_unroll=3_stages=6 among 32,768. Stages of 7 are faster still, and wrong. A tile
-// of 256 is declined, and with PLUGIN_CRASHES set an unroll of 4 crashes.
+// of 256 is declined, and with PLUGIN_CRASHES set an unroll of 4 crashes. Other variables
+// slow it down, log the widths that it is offered, and hang it at one.
+#include <unistd.h>
+
 #include <array>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <vector>
 
 #include "pointwise_plugin.h"
@@ -16,6 +20,11 @@ double elapsed_us = 0;
 double knob(const std::string& name, const std::string& key, double usual) {
   const std::size_t at = name.find("_" + key + "=");
   return at == std::string::npos ? usual : std::stod(name.substr(at + key.size() + 2));
+}
+
+double variable(const char* name, double usual) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::stod(value) : usual;
 }
 
 dnnbench_status copy(void* target, const void* source, std::int64_t bytes) {
@@ -31,7 +40,7 @@ dnnbench_status allocate(std::int64_t bytes, void** address) {
 dnnbench_status nothing() { return DNNBENCH_OK; }
 
 dnnbench_status stop_timer(double* microseconds) {
-  *microseconds = elapsed_us;
+  *microseconds = elapsed_us * variable("PLUGIN_SLOWDOWN", PLUGIN_SLOWDOWN);
   return DNNBENCH_OK;
 }
 
@@ -50,8 +59,13 @@ dnnbench_status open(std::int32_t index, const dnnbench_device** device) {
   return DNNBENCH_OK;
 }
 
-dnnbench_status offer(const dnnbench_problem*, void* list,
+dnnbench_status offer(const dnnbench_problem* problem, void* list,
                       void (*add)(void*, const dnnbench_algorithm*)) {
+  if (std::string(problem->family) != "conv") return DNNBENCH_OK;
+  const std::int64_t width = problem->tensors[0].shape[2];
+  if (const char* log = std::getenv("PLUGIN_LOG"))
+    std::ofstream(log, std::ios::app) << width << '\n';
+  if (variable("PLUGIN_HANGS_AT", 0) == static_cast<double>(width)) pause();
   for (const char* name : {"plain", "tiled"}) {
     const dnnbench_algorithm algorithm{name, DNNBENCH_DETERMINISTIC};
     add(list, &algorithm);
