@@ -49,7 +49,7 @@ def dnnbench(*arguments: str | Path, slowdown: str = "") -> tuple[int, Any]:
     return done.returncode, json.loads(done.stdout)
 
 
-def output_bytes(result: Any) -> int:
+def output_bytes(result: dict[str, Any]) -> int:
     tensors = result["tensors"]
     return 4 * math.prod(int(size) for size in (tensors.get("y") or tensors["d"])["shape"])
 

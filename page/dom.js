@@ -18,7 +18,9 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 export function short(value) {
-  return value >= 1000 ? Math.round(value).toLocaleString("en") : String(Number(value.toPrecision(3)));
+  return value >= 1000
+    ? Math.round(value).toLocaleString("en")
+    : String(Number(value.toPrecision(3)));
 }
 
 export function duration(us) {
@@ -37,7 +39,8 @@ export function percent(share) {
 
 export function tone(word) {
   if (["PASSED", "LISTED", "pass", "passes", "improves"].includes(word)) return "good";
-  if (["NO VERDICT", "no verdict", "inconclusive", "unchecked", "known"].includes(word)) return "doubt";
+  if (["NO VERDICT", "no verdict", "inconclusive", "unchecked", "known"].includes(word))
+    return "doubt";
   return ["note", "same"].includes(word) ? "" : "bad";
 }
 

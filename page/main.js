@@ -12,7 +12,9 @@ for (const result of report.results) {
 }
 if (report.threshold) {
   // The gravest change of each problem comes first, and so is set last.
-  const effects = new Map(report.changes.toReversed().map(({ problem, effect }) => [problem, effect]));
+  const effects = new Map(
+    report.changes.toReversed().map(({ problem, effect }) => [problem, effect]),
+  );
   for (const result of report.results) {
     const effect = effects.get(result.problem);
     result.status = effect === "fails" || effect === "inconclusive" ? effect : "passes";
@@ -40,16 +42,35 @@ function link(open) {
 }
 
 function changeTable(id, changes) {
-  return table(id, changes, [
-    { title: "Effect", value: (one) => (one.effect === "same" ? undefined : one.effect), show: toned, style: "word" },
-    { title: "What", value: (one) => (one.effect === "same" ? undefined : one.kind), style: "word" },
-    { title: "Problem", value: (one) => one.problem, show: link(openChange), style: "code wide" },
-    { title: "Name", value: (one) => one.name },
-    { title: "Algorithm", value: (one) => one.algorithm, style: "code wide" },
-    { title: "Change", value: (one) => one.time?.ratio, show: (ratio) => `${ratio >= 1 ? "+" : ""}${(100 * (ratio - 1)).toFixed(1)}%`, style: "number" },
-    { title: "Detail", value: (one) => one.detail, style: "wide" },
-    { title: "", value: (one) => one.rerun, show: copyButton },
-  ], 10);
+  return table(
+    id,
+    changes,
+    [
+      {
+        title: "Effect",
+        value: (one) => (one.effect === "same" ? undefined : one.effect),
+        show: toned,
+        style: "word",
+      },
+      {
+        title: "What",
+        value: (one) => (one.effect === "same" ? undefined : one.kind),
+        style: "word",
+      },
+      { title: "Problem", value: (one) => one.problem, show: link(openChange), style: "code wide" },
+      { title: "Name", value: (one) => one.name },
+      { title: "Algorithm", value: (one) => one.algorithm, style: "code wide" },
+      {
+        title: "Change",
+        value: (one) => one.time?.ratio,
+        show: (ratio) => `${ratio >= 1 ? "+" : ""}${(100 * (ratio - 1)).toFixed(1)}%`,
+        style: "number",
+      },
+      { title: "Detail", value: (one) => one.detail, style: "wide" },
+      { title: "", value: (one) => one.rerun, show: copyButton },
+    ],
+    10,
+  );
 }
 
 function problemTable() {
@@ -61,8 +82,18 @@ function problemTable() {
     { title: "Count", value: (one) => one.count, style: "number" },
     { title: "Best", value: (one) => one.best, style: "code wide" },
     { title: "Median", value: (one) => one.fastest?.us, show: duration, style: "number" },
-    { title: "GFLOP/s", value: (one) => one.fastest && one.flops / one.fastest.us / 1e3, show: short, style: "number" },
-    { title: "Default/best", value: (one) => one.usual && one.usual.us / one.fastest.us, show: (ratio) => `${ratio.toFixed(2)}x`, style: "number" },
+    {
+      title: "GFLOP/s",
+      value: (one) => one.fastest && one.flops / one.fastest.us / 1e3,
+      show: short,
+      style: "number",
+    },
+    {
+      title: "Default/best",
+      value: (one) => one.usual && one.usual.us / one.fastest.us,
+      show: (ratio) => `${ratio.toFixed(2)}x`,
+      style: "number",
+    },
   ]);
 }
 
@@ -73,18 +104,30 @@ function section(title, ...content) {
 const notable = report.changes.filter(({ effect }) => effect !== "same");
 const unchanged = report.changes.filter(({ effect }) => effect === "same");
 document.body.append(
-  html("main", {},
-    html("header", { class: tone(report.outcome) }, html("h1", {}, report.outcome), html("p", {}, report.verdict), report.lines.map((line) => html("p", { class: "faint" }, line))),
+  html(
+    "main",
+    {},
+    html(
+      "header",
+      { class: tone(report.outcome) },
+      html("h1", {}, report.outcome),
+      html("p", {}, report.verdict),
+      report.lines.map((line) => html("p", { class: "faint" }, line)),
+    ),
     notable.length > 0 && section("Needs attention", changeTable("attention", notable)),
     timedResults.length > 0 &&
-      html("div", { class: "charts" },
+      html(
+        "div",
+        { class: "charts" },
         timeChanges(report.changes, report.threshold, tone, openChange),
         timePerLayer(timedResults, openResult),
         defaultAgainstBest(timedResults, openResult),
-        roofline(timedResults, report.peaks, openResult)),
+        roofline(timedResults, report.peaks, openResult),
+      ),
     section("Problems", problemTable()),
     unchanged.length > 0 && section("Unchanged times", changeTable("unchanged", unchanged)),
-    chosen),
+    chosen,
+  ),
 );
 
 const first = (notable.length > 0 && resultOf(notable[0])) || report.results[0];

@@ -9,7 +9,10 @@ export function linearScale(least, most) {
   const rough = (most - least || 1) / 5;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
-  const [first, last] = [Math.floor(least / step), Math.max(Math.ceil(most / step), Math.floor(least / step) + 1)];
+  const [first, last] = [
+    Math.floor(least / step),
+    Math.max(Math.ceil(most / step), Math.floor(least / step) + 1),
+  ];
   return {
     at: (value) => (value / step - first) / (last - first),
     ticks: Array.from({ length: last - first + 1 }, (_, i) => (first + i) * step),
@@ -25,13 +28,25 @@ export function logScale(values, base = 10) {
     const factors = decades < 2.5 && base === 10 ? [1, 2, 5] : [1];
     const stride = Math.ceil(decades / 6);
     const first = (factors.length > 1 ? Math.floor : Math.ceil)(Math.log(least) / Math.log(base));
-    ticks = Array.from({ length: 9 }, (_, i) => factors.map((factor) => factor * base ** (first + i * stride))).flat();
+    ticks = Array.from({ length: 9 }, (_, i) =>
+      factors.map((factor) => factor * base ** (first + i * stride)),
+    ).flat();
   }
-  return { least, most, at: (value) => Math.log(value / least) / Math.log(most / least), ticks: ticks.filter((tick) => tick >= least && tick <= most) };
+  return {
+    least,
+    most,
+    at: (value) => Math.log(value / least) / Math.log(most / least),
+    ticks: ticks.filter((tick) => tick >= least && tick <= most),
+  };
 }
 
 export function figure(title, explanation, ...content) {
-  return html("figure", {}, html("figcaption", {}, title, html("div", { class: "faint" }, explanation)), content);
+  return html(
+    "figure",
+    {},
+    html("figcaption", {}, title, html("div", { class: "faint" }, explanation)),
+    content,
+  );
 }
 
 export function key(style, text) {
@@ -48,7 +63,10 @@ function label(x, y, anchor, text) {
 
 function bottomAxis({ ticks, format, title }, x, bottom) {
   return [
-    ...ticks.flatMap((tick) => [svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: 6, y2: bottom }), label(x(tick), bottom + 14, "middle", format(tick))]),
+    ...ticks.flatMap((tick) => [
+      svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: 6, y2: bottom }),
+      label(x(tick), bottom + 14, "middle", format(tick)),
+    ]),
     title && label(WIDTH / 2, bottom + 30, "middle", title),
   ];
 }
@@ -57,11 +75,22 @@ function bottomAxis({ ticks, format, title }, x, bottom) {
 export function plane(across, up, draw) {
   const x = (value) => 70 + across.at(value) * (WIDTH - 95);
   const y = (value) => 256 - up.at(value) * 250;
-  return svg("svg", { viewBox: `0 0 ${WIDTH} 292`, role: "img" },
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} 292`, role: "img" },
     bottomAxis(across, x, 256),
-    up.ticks.flatMap((tick) => [svg("line", { class: "grid", x1: 70, x2: WIDTH - 25, y1: y(tick), y2: y(tick) }), label(64, y(tick) + 4, "end", up.format(tick))]),
-    up.title && svg("text", { transform: "translate(11 130) rotate(-90)", "text-anchor": "middle" }, up.title),
-    draw(x, y));
+    up.ticks.flatMap((tick) => [
+      svg("line", { class: "grid", x1: 70, x2: WIDTH - 25, y1: y(tick), y2: y(tick) }),
+      label(64, y(tick) + 4, "end", up.format(tick)),
+    ]),
+    up.title &&
+      svg(
+        "text",
+        { transform: "translate(11 130) rotate(-90)", "text-anchor": "middle" },
+        up.title,
+      ),
+    draw(x, y),
+  );
 }
 
 // draw(item, x, y) returns the marks of one row, and open(item) answers a click on it.
@@ -71,12 +100,33 @@ export function labelledRows(items, name, across, draw, open) {
   const x = (value) => left + across.at(value) * (WIDTH - 30 - left);
   const clipped = (text) => (text.length > 36 ? `${text.slice(0, 23)}…${text.slice(-12)}` : text);
   const row = (item, i) =>
-    svg("g", open ? { class: "target", click: () => open(item) } : {}, tip(name(item)), label(left - 7, i * ROW + 20, "end", clipped(name(item))), draw(item, x, i * ROW + 16));
-  return svg("svg", { viewBox: `0 0 ${WIDTH} ${bottom + 20}`, role: "img" }, bottomAxis(across, x, bottom), items.map(row));
+    svg(
+      "g",
+      open ? { class: "target", click: () => open(item) } : {},
+      tip(name(item)),
+      label(left - 7, i * ROW + 20, "end", clipped(name(item))),
+      draw(item, x, i * ROW + 16),
+    );
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} ${bottom + 20}`, role: "img" },
+    bottomAxis(across, x, bottom),
+    items.map(row),
+  );
 }
 
 export function bar(style, from, to, y, text) {
-  return svg("rect", { class: `mark ${style}`, x: Math.min(from, to), y: y - 6, width: Math.max(Math.abs(to - from), 1), height: 12 }, text && tip(text));
+  return svg(
+    "rect",
+    {
+      class: `mark ${style}`,
+      x: Math.min(from, to),
+      y: y - 6,
+      width: Math.max(Math.abs(to - from), 1),
+      height: 12,
+    },
+    text && tip(text),
+  );
 }
 
 export function dot(style, cx, cy, text, more = {}) {

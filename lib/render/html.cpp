@@ -137,9 +137,10 @@ std::string page_script() {
   std::string script;
   for (const char* module :
        {"dom.js", "table.js", "plot.js", "overview.js", "detail.js", "main.js"}) {
-    for (const std::string& line : split(read_file(data_directory() / "page" / module), '\n')) {
-      if (!line.starts_with("import ")) script += line + "\n";
-    }
+    std::string text = read_file(data_directory() / "page" / module);
+    for (std::size_t at = 0; (at = text.find("\nimport ")) != std::string::npos;)
+      text.erase(at, text.find(';', at) + 1 - at);
+    script += text;
   }
   return script;
 }

@@ -13,7 +13,8 @@ SCHEMA = json.loads((BUILD / "share/dnnbench/schema/report.schema.json").read_te
 SIMULATOR = BUILD / "tests/libdevice_plugin.so"
 TUNABLE = BUILD / "tests/libtunable_plugin.so"
 FAMILIES = (
-    "conv matmul attention batchnorm layernorm rmsnorm pool lrn softmax activation rnn ctc transform"
+    "conv matmul attention batchnorm layernorm rmsnorm pool lrn softmax activation "
+    "rnn ctc transform"
 ).split()
 
 
