@@ -15,9 +15,11 @@ static double seconds(void) {
 
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
                                      int nargs, const dnnl_exec_arg_t* args) {
-  static __typeof__(dnnl_primitive_execute)* execute;
-  static __typeof__(dnnl_memory_get_memory_desc)* describe;
-  static __typeof__(dnnl_memory_desc_get_size)* size_of;
+  // NOLINTBEGIN(readability-redundant-parentheses): the syntax needs them.
+  static __typeof__(&dnnl_primitive_execute) execute;
+  static __typeof__(&dnnl_memory_get_memory_desc) describe;
+  static __typeof__(&dnnl_memory_desc_get_size) size_of;
+  // NOLINTEND(readability-redundant-parentheses)
   static double share;
   static size_t slowed_bytes;
   if (execute == NULL) {

@@ -20,6 +20,11 @@ void require_same_run(const JournalContents& journal, const std::vector<Problem>
   require("device", devices_text(earlier.environment), devices_text(report.environment));
   require("set of libraries", libraries_text(earlier.environment),
           libraries_text(report.environment));
+  for (std::size_t i = 0; i < report.environment.libraries.size(); ++i) {
+    const LibraryInfo& library = report.environment.libraries[i];
+    if (library.stamp != earlier.environment.libraries.at(i).stamp)
+      throw InputError("{} has changed since", library.path);
+  }
   require("version of dnnbench", earlier.environment.version, report.environment.version);
   if (earlier.environment.variables != report.environment.variables)
     throw InputError("its libraries had other environment variables");

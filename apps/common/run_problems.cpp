@@ -97,7 +97,7 @@ class Run {
     console_.print(header_text(report_.environment, call_.settings));
     evaluate_all(session);
     top_up_rounds(session);
-    if (baseline_) gate(session);
+    if (baseline_) gate(*baseline_, session);
     session.end_worker();
     if (!call_.outputs.empty() && call_.settings.mode == Mode::bench) add_peaks(report_, console_);
     return conclude();
@@ -168,9 +168,9 @@ class Run {
     }
   }
 
-  void gate(Session& session) {
+  void gate(const Report& baseline, Session& session) {
     session.on_tick([this] { console_.progress(0, "measuring suspects again"); });
-    settle(*baseline_, report_, call_.gate, [&](const std::vector<std::size_t>& suspects) {
+    settle(baseline, report_, call_.gate, [&](const std::vector<std::size_t>& suspects) {
       session.end_worker();
       for (const std::size_t i : suspects)
         retime(session, report_.results[i], leading_algorithms(report_.results[i]));

@@ -16,6 +16,15 @@ namespace {
 
 // The default backends that the builds are for. Others would only hide a change behind their times.
 Strings backends_to_run(const Invocation& call, const std::array<LibraryBuild, 2>& builds) {
+  for (std::size_t i = 0; i < call.settings.backends.size(); ++i) {
+    const auto is_held = [&](const LibraryBuild& build) {
+      return build.holds(build.applied_to(call.settings).backends[i]);
+    };
+    if (is_held(builds[0]) != is_held(builds[1]))
+      throw InputError("{} holds no {}, though the other side does",
+                       quote(call.builds.at(is_held(builds[0]) ? 1 : 0)),
+                       std::filesystem::path(call.settings.backends[i]).filename().string());
+  }
   Strings chosen;
   for (const LibraryBuild& build : builds) {
     const Session session(build.applied_to(call.settings));

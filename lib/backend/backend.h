@@ -10,6 +10,7 @@ struct LibraryInfo {
   std::string version;
   std::string path;
   std::string backend;  // The one that runs on it.
+  std::string stamp;    // Tells development builds apart, which share a version.
 };
 
 // The file that `symbol` was really loaded from.

@@ -70,7 +70,7 @@ void for_each_byte(Region region, std::uint16_t pattern, Visit visit) {
 float saturate_multipliers() {
   float total = 0;
   vectorized([&]<int Bytes>(VectorBytes<Bytes>) {
-    std::array<float, 12 * Bytes / sizeof(float)> sums{};
+    std::array<float, Bytes / sizeof(float) * 12> sums{};
     std::iota(sums.begin(), sums.end(), total);
     for (int step = 0; step < 100'000; ++step) {
 #pragma omp simd simdlen(Bytes / sizeof(float))

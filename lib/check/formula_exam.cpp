@@ -42,11 +42,9 @@ Totals totals_of(const double* values, const double* slack, std::int64_t count) 
     double squared_values = 0;
 #pragma omp simd reduction(+ : only_finite, unbounded, squared_slack, squared_values)
     for (std::int64_t i = 0; i < count; ++i) {
-      const double marked = slack[i] == kAnyFinite
-                                ? 1
-                                : (slack[i] == kAnything ? 1 : (slack[i] == kMustBeNan ? 1 : 0));
+      const bool marked = slack[i] == kAnyFinite || slack[i] == kAnything || slack[i] == kMustBeNan;
       only_finite += slack[i] == kAnyFinite ? 1 : 0;
-      unbounded += marked;
+      unbounded += marked ? 1 : 0;
       squared_slack += (1 - marked) * slack[i] * slack[i];
       squared_values += values[i] * values[i];
     }

@@ -112,6 +112,7 @@ class ErrorCounts {
                                  ceil_div(cell * length, cells));
     };
     std::vector<double> densities;
+    densities.reserve(counts_.size());
     for (std::int64_t i = 0; i < rows_ * columns_; ++i)
       densities.push_back(static_cast<double>(counts_.begin()[i]) /
                           extent(i / columns_, rows_, height_) /

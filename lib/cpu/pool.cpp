@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "core/parallel.h"
@@ -22,14 +23,14 @@ struct Members {
   void add(const Pool& op, std::int64_t window, std::int64_t tap) {
     std::int64_t cell = 0;
     std::int64_t pitch = 1;
-    for (auto axis = op.axes.rbegin(); axis != op.axes.rend(); ++axis) {
+    for (const auto& axis : std::views::reverse(op.axes)) {
       const std::int64_t index =
-          window % axis->feature * axis->stride + tap % axis->taps - axis->pad_begin;
-      if (index < 0 || index >= axis->image) return;
+          window % axis.feature * axis.stride + tap % axis.taps - axis.pad_begin;
+      if (index < 0 || index >= axis.image) return;
       cell += index * pitch;
-      pitch *= axis->image;
-      window /= axis->feature;
-      tap /= axis->taps;
+      pitch *= axis.image;
+      window /= axis.feature;
+      tap /= axis.taps;
     }
     cells.push_back(cell);
   }

@@ -84,7 +84,7 @@ class AttentionGraph : public fe::graph::Graph {
 
   Tensor input(std::size_t id, const Layout& layout,
                fe::DataType_t type = fe::DataType_t::NOT_SET) {
-    Tensor made = lay_out(std::make_shared<fe::graph::Tensor_attributes>(), id, layout);
+    const Tensor made = lay_out(std::make_shared<fe::graph::Tensor_attributes>(), id, layout);
     return tensor(made->set_name(std::to_string(id)).set_data_type(type));
   }
 

@@ -67,6 +67,7 @@ Descriptor function_of(const PostStep& step, cudnnPointwiseMode_t mode, DataType
 // both scales as attributes of the add.
 bool is_precompiled_chain(const Product& op) {
   std::vector<PostKind> kinds;
+  kinds.reserve(op.post.steps.size());
   for (const PostStep& step : op.post.steps) kinds.push_back(step.kind);
   const auto* conv = dynamic_cast<const Conv*>(&op);
   if (conv == nullptr || conv->computed() != kFeature || is_fp8(op.types.input) || kinds.empty())

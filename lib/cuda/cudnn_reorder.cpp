@@ -48,7 +48,7 @@ bool may_reorder(const Conv& conv) {
 }
 
 void feed_reordered(Candidate& candidate, const CudnnContext& context, const Conv& conv) {
-  const auto wrap = [&](auto make) {
+  const auto wrap = [&](const auto& make) {
     return [&context, conv, make](const auto&... arguments) -> std::unique_ptr<Runner> {
       return std::make_unique<ReorderingRunner>(context, conv, make(arguments...));
     };

@@ -178,7 +178,7 @@ class RnnRunner final : public Runner {
       const std::int64_t bytes = spec.bytes() / spec.layout.shape[0] / gates;
       std::size_t described_bytes = 0;
       if (address != nullptr) check(cudnnGetTensorSizeInBytes(described, &described_bytes));
-      if (static_cast<std::int64_t>(described_bytes) != bytes)
+      if (address == nullptr || std::cmp_not_equal(described_bytes, bytes))
         throw Unsupported("its weight space has no place for all of {}", spec.name);
       pieces.push_back({variable, (row * gates + id % op_.gates()) * bytes,
                         static_cast<std::byte*>(address) - weights_.data, bytes});
@@ -186,8 +186,9 @@ class RnnRunner final : public Runner {
     if (id == 2 * op_.gates()) return add(Rnn::kProjection, index, matrix.get(), matrix_address);
     const bool recurrent = id >= op_.gates();
     const bool later = !recurrent && index >= op_.directions();
-    add(recurrent ? Rnn::kRecurrent : (later ? Rnn::kLaterWeights : Rnn::kFirstWeights),
-        later ? index - op_.directions() : index, matrix.get(), matrix_address);
+    const Rnn::Variable weights = later ? Rnn::kLaterWeights : Rnn::kFirstWeights;
+    add(recurrent ? Rnn::kRecurrent : weights, later ? index - op_.directions() : index,
+        matrix.get(), matrix_address);
     add(recurrent ? Rnn::kStateBias : Rnn::kInputBias, index, bias.get(), bias_address);
   }
 

@@ -24,13 +24,15 @@ class ProblemGate {
     for (const AlgorithmResult& algorithm : now_.algorithms) judge_status(algorithm);
     if (!now_.error.empty()) {
       add(Effect::inconclusive, "unfinished", now_.error);
+    } else if (old_.any(Status::pass) && !now_.any(Status::pass) && !lost_to_known_failure()) {
+      add(Effect::fails, "lost its last passing algorithm", {});
     } else if (!has_answer(now_, Mode::check)) {
-      old_.any(Status::pass)
-          ? add(Effect::fails, "lost its last passing algorithm", {})
-          : add(Effect::inconclusive, "no passing algorithm", "nor had the baseline one");
+      add(Effect::inconclusive, "no passing algorithm",
+          old_.algorithms.empty() ? "" : "nor had the baseline one");
     } else {
       if (!old_.error.empty()) add(Effect::inconclusive, "unfinished baseline", old_.error);
       list_lost_algorithms();
+      list_uncompared_times();
       judge_determinism();
       judge_workspace();
     }
@@ -48,6 +50,12 @@ class ProblemGate {
   }
   Effect if_asked(std::string_view word) const {
     return options_.fails_on(word) ? Effect::fails : Effect::note;
+  }
+
+  bool lost_to_known_failure() const {
+    return std::ranges::any_of(now_.algorithms, [&](const AlgorithmResult& one) {
+      return !one.known_failure.empty() && passes(old_.find(one.id));
+    });
   }
 
   void judge_status(const AlgorithmResult& algorithm) {
@@ -78,11 +86,20 @@ class ProblemGate {
                                    after == nullptr ? "not offered" : name(after->verdict.status)));
     }
     if (!lost.empty()) add(if_asked("lost-algorithm"), "lost algorithm", join(lost, ", "));
-    if (!old_.best.empty() && now_.best.empty() && now_.any(Status::pass) &&
-        !options_.allows("other-timing"))
-      add(Effect::inconclusive, "untimed", "the baseline has a time");
-    if (old_.time_of(old_.default_choice) != nullptr && now_.default_choice.empty())
-      add(Effect::inconclusive, "no default choice", "it was " + old_.default_choice);
+  }
+
+  void list_uncompared_times() {
+    if (!old_.any(Status::pass) || !now_.any(Status::pass)) return;
+    if (old_.best.empty() != now_.best.empty()) {
+      if (!options_.allows("other-timing"))
+        add(Effect::inconclusive, "untimed",
+            now_.best.empty() ? "the baseline has a time" : "the baseline has no time");
+      return;
+    }
+    const AlgorithmResult* const choice = now_.find(now_.default_choice);
+    if (old_.time_of(old_.default_choice) != nullptr &&
+        (choice == nullptr || !(choice->time || is_finding(choice->verdict.status))))
+      add(Effect::inconclusive, "no timed default", "it was " + old_.default_choice);
   }
 
   // What stands for an algorithm in the baseline: itself, and for the default the former default.
@@ -93,7 +110,8 @@ class ProblemGate {
       const AlgorithmResult* const former =
           after.id == now_.default_choice ? old_.find(old_.default_choice) : nullptr;
       if (passes(&after) && passes(same)) visit(*same, after);
-      if (passes(&after) && passes(former) && former != same) visit(*former, after);
+      if (former != nullptr && former != same && passes(&after) && passes(former))
+        visit(*former, after);
     }
   }
 
@@ -227,12 +245,17 @@ ReportChanges compare(const Report& old, const std::string& old_label, const Rep
     if (!entry) add({Effect::note, "new problem"}, result.problem);
     for (Change& change : ProblemGate(before, result, options).run())
       add(std::move(change), result.problem);
-    for (Change& change : speed_changes(before, result, options, comparisons))
+    for (Change& change : speed_changes(before, result, options, comparisons)) {
+      if (!now.complete && change.effect == Effect::fails) {
+        change.effect = Effect::inconclusive;
+        change.kind = "too few rounds";
+        change.detail = "the run ended before it could measure this again";
+      }
       add(std::move(change), result.problem);
+    }
   }
-  const Effect missing = options.allows("missing")
-                             ? Effect::note
-                             : (now.complete ? Effect::fails : Effect::inconclusive);
+  const Effect unexpected = now.complete ? Effect::fails : Effect::inconclusive;
+  const Effect missing = options.allows("missing") ? Effect::note : unexpected;
   for (const auto& [text, result] : remaining) add({missing, "missing problem"}, result->problem);
   const auto doubt = [&](std::string kind, std::string detail) {
     found.changes.push_back(
@@ -244,10 +267,8 @@ ReportChanges compare(const Report& old, const std::string& old_label, const Rep
     doubt("nothing to compare", "the two share no problem");
   // Within an effect, what concerns correctness comes first, and then the largest slowdown.
   std::ranges::stable_sort(found.changes, {}, [](const Change& change) {
-    return std::pair(change.effect,
-                     change.effect == Effect::same
-                         ? 0
-                         : (change.time ? -std::abs(std::log(change.time->ratio)) : -HUGE_VAL));
+    const double size = change.time ? std::abs(std::log(change.time->ratio)) : HUGE_VAL;
+    return std::pair(change.effect, change.effect == Effect::same ? 0 : -size);
   });
   return found;
 }

@@ -48,10 +48,13 @@ KnownFailure parse_entry(const ProblemLine& line) {
   return entry;
 }
 
+bool names(const KnownFailure& entry, const std::string& problem) {
+  return fnmatch(entry.problem.c_str(), problem.c_str(), 0) == 0;
+}
+
 bool names(const KnownFailure& entry, const std::string& problem,
            const AlgorithmResult& algorithm) {
-  return matches(entry.algorithm, algorithm.id) &&
-         fnmatch(entry.problem.c_str(), problem.c_str(), 0) == 0;
+  return matches(entry.algorithm, algorithm.id) && names(entry, problem);
 }
 
 bool covers(const KnownFailure& entry, Status status) {
@@ -86,11 +89,12 @@ void excuse(ProblemResult& result, const std::vector<KnownFailure>& entries) {
 }
 
 void apply_known_failures(Report& report, std::vector<KnownFailure> entries) {
-  for (KnownFailure& entry : entries) entry.failed = entry.passed = 0;
+  for (KnownFailure& entry : entries) entry.failed = entry.passed = entry.problems = 0;
   for (ProblemResult& result : report.results) {
     excuse(result, entries);
     const std::string problem = entries.empty() ? "" : result.problem.op->to_string();
     for (KnownFailure& entry : entries) {
+      entry.problems += names(entry, problem) ? 1 : 0;
       for (const AlgorithmResult& algorithm : result.algorithms) {
         if (algorithm.verdict.status > Status::pass || !names(entry, problem, algorithm)) continue;
         entry.failed += covers(entry, algorithm.verdict.status) ? 1 : 0;

@@ -8,7 +8,8 @@ namespace {
 std::string setting_of(const Source& source) {
   const Environment& environment = source.environment;
   std::string paths;
-  for (const LibraryInfo& library : environment.libraries) paths += library.path + "\n";
+  for (const LibraryInfo& library : environment.libraries)
+    paths += library.path + library.stamp + "\n";
   return fmt::format("{}\n{}\n{}\n{}\n{}{}", environment.host, source.settings.device,
                      devices_text(environment), libraries_text(environment), paths,
                      timing_text(source.settings));

@@ -129,7 +129,8 @@ double t_tail(double t, int freedom) {
 double Slowdown::margin(double chance) const {
   static thread_local std::map<std::pair<int, double>, double> quantiles;
   const auto [known, added] = quantiles.try_emplace({static_cast<int>(freedom), chance}, 0);
-  for (double step = 0x1p30; added && step > 1e-4; step /= 2) {
+  for (int power = 30; added && power > -14; --power) {
+    const double step = std::ldexp(1.0, power);
     if (t_tail(known->second + step, known->first.first) > chance) known->second += step;
   }
   return known->second * error;
@@ -151,10 +152,9 @@ Slowdown unpaired_slowdown(const Timing& old, const Timing& now) {
   set_error(slowdown, parts, std::hypot(kDrift, kDriftPerDeviation * deviation));
   // A kernel follows the yardstick anywhere from not at all to fully.
   const double arithmetic = machine_change(before, after, &Yardstick::arithmetic_us);
-  slowdown.least_machine = std::min(arithmetic, 0.0);
-  slowdown.most_machine =
-      std::max({arithmetic,
-                slowdown.alike ? 0 : machine_change(before, after, &Yardstick::barrier_us), 0.0});
+  const double barrier = slowdown.alike ? 0 : machine_change(before, after, &Yardstick::barrier_us);
+  slowdown.least_machine = std::min({arithmetic, barrier, 0.0});
+  slowdown.most_machine = std::max({arithmetic, barrier, 0.0});
   return slowdown;
 }
 

@@ -32,10 +32,7 @@ class Rule {
     if (effect == Effect::inconclusive) return false;
     if (effect == Effect::fails)
       return slowdown_.estimate - slowdown_.most_machine - slowdown_.margin(0.01) > limit_;
-    // Threads that are closer than they were could hide a slowdown.
-    const bool favoured = !slowdown_.alike && slowdown_.most_machine < limit_;
-    return !favoured &&
-           slowdown_.estimate - slowdown_.least_machine + slowdown_.margin(0.05) <= limit_;
+    return slowdown_.estimate - slowdown_.least_machine + slowdown_.margin(0.05) <= limit_;
   }
 
  private:
@@ -49,7 +46,7 @@ class Rule {
 };
 
 std::string percent(double logarithm) {
-  return fmt::format("{:.0f}%", 100 * std::expm1(std::abs(logarithm)));
+  return fmt::format("{:.0f}%", 100 * std::abs(std::expm1(logarithm)));
 }
 
 void explain_regression(Change& change, const ProblemResult& now, const std::string& role,
@@ -68,26 +65,25 @@ void explain_regression(Change& change, const ProblemResult& now, const std::str
 
 void explain_doubt(Change& change, const Rule& rule, const Slowdown& slowdown, double threshold) {
   const double notable = std::log1p(threshold) / 2;
+  const char* const yardstick = slowdown.alike ? "fixed arithmetic" : "synchronising its threads";
   if (std::min(slowdown.old_rounds, slowdown.new_rounds) < 3) {
     change.kind = "too few rounds";
     change.detail = "one or two processes prove little; see --rounds";
   } else if (slowdown.most_machine > notable && slowdown.estimate > notable) {
     change.kind = "slower machine";
-    change.detail = fmt::format("{} took {} longer too",
-                                slowdown.alike ? "fixed arithmetic" : "synchronising its threads",
-                                percent(slowdown.most_machine));
+    change.detail = fmt::format("{} took {} longer too", yardstick, percent(slowdown.most_machine));
   } else if (-slowdown.least_machine > notable && rule.is_no_slower(0)) {
     change.kind = "faster machine";
-    change.detail = fmt::format("fixed arithmetic was {} faster, which could hide a slowdown",
+    change.detail = fmt::format("{} took {} less, which could hide a slowdown", yardstick,
                                 percent(slowdown.least_machine));
   } else {
     change.kind = "noise";
   }
 }
 
-Change judge(const ProblemResult& old, const ProblemResult& now, const std::string& role,
-             const GateOptions& options, std::int64_t comparisons) {
-  const std::string& old_id = role == "default" ? old.default_choice : old.best;
+Change judge_against(const ProblemResult& old, const std::string& old_id, const ProblemResult& now,
+                     const std::string& role, const GateOptions& options,
+                     std::int64_t comparisons) {
   const AlgorithmResult& algorithm = *now.find(role == "default" ? now.default_choice : now.best);
   const Slowdown slowdown = (options.paired ? paired_slowdown : unpaired_slowdown)(
       *old.time_of(old_id), *now.time_of(algorithm.id));
@@ -118,12 +114,28 @@ Change judge(const ProblemResult& old, const ProblemResult& now, const std::stri
                  slowdown.new_rounds,
                  rule.is_clear(change.effect),
                  slowdown.alike};
-  // Losing time to a known failure is part of that failure.
-  if (const AlgorithmResult* former = now.find(old_id);
-      former != nullptr && !former->known_failure.empty()) {
-    change.effect = std::max(change.effect, Effect::note);
-    change.time->settled = true;
+  return change;
+}
+
+// Time lost to a known failure is part of that failure, but what is left must keep its own speed.
+Change judge(const ProblemResult& old, const ProblemResult& now, const std::string& role,
+             const GateOptions& options, std::int64_t comparisons) {
+  const auto is_excused = [&](const std::string& id) {
+    const AlgorithmResult* const algorithm = now.find(id);
+    return algorithm != nullptr && !algorithm->known_failure.empty();
+  };
+  const std::string& old_id = role == "default" ? old.default_choice : old.best;
+  Change change = judge_against(old, old_id, now, role, options, comparisons);
+  if (!is_excused(old_id)) return change;
+  const auto heir = std::ranges::find_if(old.algorithms, [&](const AlgorithmResult& one) {
+    return one.time && (role == "default" ? one.id == now.default_choice : !is_excused(one.id));
+  });
+  if (heir != old.algorithms.end()) {
+    Change own = judge_against(old, heir->id, now, role, options, comparisons);
+    if (own.effect == Effect::fails) return own;
   }
+  change.effect = std::max(change.effect, Effect::note);
+  change.time->settled = true;
   return change;
 }
 

@@ -50,7 +50,7 @@ class Fields {
   // One type of 16 bits or more for every tensor.
   Precision float_precision();
   // Takes acc=.
-  void accumulator(Precision& precision);
+  void accumulator(Precision& result);
   // Any type, with any other as out=.
   Precision conversion_precision();
   // The position in `passes` of the one named; 0 by default.

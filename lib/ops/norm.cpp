@@ -1,6 +1,7 @@
 #include "ops/norm.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "ops/fuzzing.h"
 
@@ -129,7 +130,7 @@ std::vector<Scenario> Norm::scenarios() const {
   const std::int64_t parameters = tensors()[at.scale].layout.elements();
   const auto data = [at, parameters, type = types.input](double mean, double deviation) {
     return [=](Inputs& inputs) {
-      spread(inputs[at.x], std::sqrt(3) * deviation, mean);
+      spread(inputs[at.x], std::numbers::sqrt3 * deviation, mean);
       // Frameworks may keep parameters as short as the data. A quarter of the scales are negative.
       reshape_values(inputs[at.scale], parameters, [=](double uniform, std::int64_t i) {
         return round_to(type, (i % 4 == 1 ? -1 : 1) * (1.25 + 0.75 * uniform));

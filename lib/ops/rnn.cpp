@@ -154,29 +154,40 @@ double Rnn::flops() const {
   return (pass == RnnPass::backward ? 4 : 2) * weights * static_cast<double>(tokens);
 }
 
-std::vector<Scenario> Rnn::scenarios() const {
-  const auto [specs, slots] = describe();
+namespace {
+
+// These sizes let errors die out from step to step, as they do in a freshly initialised model.
+auto initialised_data(const Rnn& op, const std::vector<TensorSpec>& all, const Rnn::Slots& at,
+                      double size) {
   // A relu's derivative jumps at 0, so for its gradient large biases keep most units far from
   // there.
-  const bool avoids_zero = cell == RnnCell::relu && pass == RnnPass::backward;
-  // These sizes let errors die out from step to step, as they do in a freshly initialised model.
-  const auto data = [=, all = specs, at = slots](double size) {
-    return [=](Inputs& inputs) {
-      for (const Variable matrix : {kFirstWeights, kLaterWeights, kRecurrent, kProjection}) {
-        const double gain = avoids_zero ? 0.15 : (matrix == kRecurrent ? 1 : 2);
-        if (const std::size_t slot = at.value[matrix]; slot != kAbsent)
-          spread(inputs[slot], gain / std::sqrt(static_cast<double>(
-                                          std::max<std::int64_t>(all[slot].layout.shape[2], 2))));
-      }
-      spread(inputs[at.value[kInput]], avoids_zero ? 0.5 : size);
-      spread(inputs[at.value[kStateBias]], avoids_zero ? 0.1 : 0.5);
-      if (avoids_zero) inputs[at.value[kInputBias]].fill.amplitude = 1;
-      Dropout::draw_seed(inputs, at.dropout);
-    };
+  const bool avoids_zero = op.cell == RnnCell::relu && op.pass == RnnPass::backward;
+  return [=](Inputs& inputs) {
+    for (const Rnn::Variable matrix :
+         {Rnn::kFirstWeights, Rnn::kLaterWeights, Rnn::kRecurrent, Rnn::kProjection}) {
+      const std::size_t slot = at.value[matrix];
+      if (slot == kAbsent) continue;
+      const double gain = matrix == Rnn::kRecurrent ? 1 : 2;
+      const auto terms = static_cast<double>(std::max<std::int64_t>(all[slot].layout.shape[2], 2));
+      spread(inputs[slot], (avoids_zero ? 0.15 : gain) / std::sqrt(terms));
+    }
+    spread(inputs[at.value[Rnn::kInput]], avoids_zero ? 0.5 : size);
+    spread(inputs[at.value[Rnn::kStateBias]], avoids_zero ? 0.1 : 0.5);
+    if (avoids_zero) inputs[at.value[Rnn::kInputBias]].fill.amplitude = 1;
+    Dropout::draw_seed(inputs, at.dropout);
+  };
+}
+
+}  // namespace
+
+std::vector<Scenario> Rnn::scenarios() const {
+  const auto [specs, slots] = describe();
+  const auto data = [this, all = specs, at = slots](double size) {
+    return initialised_data(*this, all, at, size);
   };
   // Open forget gates keep a large memory. Backward, it would magnify the errors of the gates.
-  const auto remembering = [=, *this, at = slots](Inputs& inputs) {
-    data(1)(inputs);
+  const auto remembering = [*this, plain = data(1), at = slots](Inputs& inputs) {
+    plain(inputs);
     spread(inputs[at.value[kMemory]], 100);
     reshape_values(
         inputs[at.value[kInputBias]], layers * directions() * gates() * hidden,
@@ -226,7 +237,7 @@ std::string Rnn::random_spec(std::uint64_t seed) {
   if (dice.chance(30) && rnn.layers > 1 && rnn.pass != RnnPass::infer)
     rnn.dropout = dice.pick({0.1, 0.5});
   rnn.ragged = dice.chance(15);
-  for (bool list = dice.chance(15); list && std::ssize(rnn.listed) < rnn.batch;)
+  for (const bool list = dice.chance(15); list && std::ssize(rnn.listed) < rnn.batch;)
     rnn.listed.push_back(dice.edge_size(rnn.steps));
   std::string text = rnn.spec();
   return text.erase(text.find(",f32"), 4) + random_float_type(dice);

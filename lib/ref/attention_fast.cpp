@@ -450,7 +450,7 @@ void run_units(Job& job, double share) {
   for (std::int64_t unit = 0; unit < op.batch * op.kv_heads; ++unit) {
     if (!job.backward || is_sampled(unit, op.batch * op.kv_heads, share)) units.push_back(unit);
   }
-  const std::int64_t parts = std::ssize(units) >= 4 * thread_count() ? 1 : thread_count();
+  const std::int64_t parts = std::ssize(units) / 4 >= thread_count() ? 1 : thread_count();
   std::vector<KeyGradients> gradients(parts > 1 ? static_cast<std::size_t>(parts) * units.size()
                                                 : 0);
   parallel_tasks(std::ssize(units) * parts, [&](std::int64_t task, int) {

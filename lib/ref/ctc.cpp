@@ -30,9 +30,9 @@ std::vector<double> path_prefixes(const Dims& states, std::int64_t steps, LogP l
     };
     for (std::int64_t s = 0; s < count; ++s) {
       const bool may_skip = s >= 2 && states.begin()[s] != states.begin()[s - 2];
+      const double start = s < 2 ? 0 : -HUGE_VAL;
       const double before =
-          t == 0 ? (s < 2 ? 0 : -HUGE_VAL)
-                 : log_sum(earlier(s), earlier(s - 1), earlier(may_skip ? s - 2 : -1));
+          t == 0 ? start : log_sum(earlier(s), earlier(s - 1), earlier(may_skip ? s - 2 : -1));
       table.begin()[t * count + s] = before + log_p(t, states.begin()[s]);
     }
   }

@@ -34,7 +34,7 @@ RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t 
     const std::int64_t first = std::exchange(*draws, *draws + std::ssize(values));
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-        double& value = values.data()[i];
+        double& value = values.begin()[i];
         const double size = relative * std::abs(value) + (value != 0 ? absolute : 0);
         value += (random_bits(key, first + i) & 1) != 0 ? size : -size;
       }
@@ -61,13 +61,13 @@ RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t 
 // row, its column and the tensor.
 void settle_slack(const BoundedTensor& tensor, const Layout& layout, std::int64_t runs,
                   double systematic) {
-  double* const slack = as<double>(tensor.slack);
+  auto* const slack = as<double>(tensor.slack);
   const std::int64_t width = layout.shape.back();
   const std::int64_t rows = layout.elements() / width;
   std::vector<double> columns(static_cast<std::size_t>(width));
   for (std::int64_t row = 0; row < rows; ++row)
-    std::transform(
-        columns.begin(), columns.end(), slack + row * width, columns.begin(),
+    std::ranges::transform(
+        columns, std::span(slack + row * width, columns.size()), columns.begin(),
         [rows](double mean, double one) { return mean + one / static_cast<double>(rows); });
   const double of_tensor = std::reduce(columns.begin(), columns.end()) / static_cast<double>(width);
   for (std::int64_t first = 0; first < rows * width; first += width) {

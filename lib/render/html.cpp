@@ -56,9 +56,8 @@ void write_result(JsonWriter io, const ProblemResult& result, Mode mode, std::si
   io.field("count", result.problem.count);
   io.optional("variant", result.problem.variant);
   io.optional("source", result.source);
-  io.field("status", std::string_view(result.has_finding()
-                                          ? "fails"
-                                          : (has_answer(result, mode) ? "passes" : "no verdict")));
+  const std::string_view otherwise = has_answer(result, mode) ? "passes" : "no verdict";
+  io.field("status", result.has_finding() ? "fails" : otherwise);
   io.field("flops", op.flops());
   io.field("bytes", op.bytes());
   io.field("type", peak_type(op.types));

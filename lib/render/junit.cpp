@@ -13,6 +13,11 @@ std::string escaped(std::string_view given) {
   std::string text;
   for (const char letter : printable(given))
     text += entities.contains(letter) ? entities.at(letter) : std::string_view(&letter, 1);
+  // XML has no way to hold U+FFFE and U+FFFF.
+  for (const char* barred : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = text.find(barred, at)) != std::string::npos;)
+      text.replace(at, 3, "\uFFFD");
+  }
   return text;
 }
 
@@ -79,10 +84,8 @@ std::string junit_report(const Report& report) {
     const bool of_status =
         !change.time && !change.rerun.empty() && change.kind != "lost determinism";
     if (of_status && change.effect == Effect::improves) continue;
-    const std::string name =
-        change.time ? "time of the " + change.time->role
-                    : (of_status ? change.algorithm
-                                 : std::string(trim(change.kind + " " + change.algorithm)));
+    std::string name(trim((of_status ? "" : change.kind) + " " + change.algorithm));
+    if (change.time) name = "time of the " + change.time->role;
     suites.add(change.problem.empty() ? "report" : problem_label(change.problem, change.name), name,
                kTags.at(static_cast<std::size_t>(change.effect)),
                change.kind + ": " + detail_text(change), change.rerun,

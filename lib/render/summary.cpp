@@ -12,8 +12,12 @@ std::string comparison_counts(const ReportChanges& comparison) {
     if (count > 0) parts.push_back(text);
   };
   const auto count = [&](Effect effect) { return comparison.count(effect); };
-  parts.push_back(count(Effect::fails) > 0 ? counted(count(Effect::fails), "regression")
-                                           : "no regression");
+  const std::int64_t old = std::ranges::count_if(comparison.changes, [](const Change& change) {
+    return change.effect == Effect::fails && change.kind.starts_with("still ");
+  });
+  const std::int64_t regressions = count(Effect::fails) - old;
+  parts.push_back(regressions > 0 ? counted(regressions, "regression") : "no regression");
+  add(old, counted(old, "old failure"));
   add(count(Effect::inconclusive), fmt::format("{} inconclusive", count(Effect::inconclusive)));
   add(count(Effect::improves), counted(count(Effect::improves), "improvement"));
   add(count(Effect::same), fmt::format("{} within {:g}%", counted(count(Effect::same), "time"),
@@ -77,7 +81,8 @@ std::string setting_text(const Environment& environment, const Settings& setting
 }
 
 std::string_view outcome_word(ExitCode code) {
-  return code == kExitPassed ? "PASSED" : (code == kExitFinding ? "FAILED" : "NO VERDICT");
+  if (code == kExitPassed) return "PASSED";
+  return code == kExitFinding ? "FAILED" : "NO VERDICT";
 }
 
 std::string_view outcome_word(const Report& report) {
@@ -117,9 +122,12 @@ std::string verdict_text(const Report& report) {
 std::vector<Change> attention_list(const Report& report) {
   std::vector<Change> all = report.comparison ? report.comparison->changes : own_troubles(report);
   for (const KnownFailure& entry : report.known_failures) {
-    if (entry.is_stale())
-      all.push_back({Effect::note, "no longer fails", entry.problem, "", entry.algorithm,
-                     fmt::format("{} can go: {}", entry.origin, entry.reason)});
+    if (!entry.is_stale()) continue;
+    const bool fixed = entry.passed > 0;
+    all.push_back({Effect::note, fixed ? "no longer fails" : "excuses nothing", entry.problem, "",
+                   entry.algorithm,
+                   fmt::format("{} {}: {}", entry.origin, fixed ? "can go" : "met no such failure",
+                               entry.reason)});
   }
   std::ranges::stable_sort(all, {}, &Change::effect);
   return all;

@@ -6,7 +6,7 @@
 namespace dnnbench {
 
 // Valid UTF-8 on one line, so that no message or name can steer a terminal or spoil a document.
-std::string printable(std::string_view text);
+std::string printable(std::string_view given);
 
 // Backends, devices, libraries and timing mode, in one line.
 std::string setting_text(const Environment& environment, const Settings& settings);

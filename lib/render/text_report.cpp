@@ -325,9 +325,8 @@ std::string result_text(const ProblemResult& result, const Settings& settings,
 }
 
 std::string outcome_text(ExitCode code, const Palette& palette) {
-  return palette(
-      code == kExitPassed ? Colour::green : (code == kExitFinding ? Colour::red : Colour::yellow),
-      outcome_word(code));
+  const Colour otherwise = code == kExitFinding ? Colour::red : Colour::yellow;
+  return palette(code == kExitPassed ? Colour::green : otherwise, outcome_word(code));
 }
 
 std::string summary_text(const Report& report, const Palette& palette, bool verbose) {

@@ -153,7 +153,7 @@ class JsonReader {
   template <class Enum, class Names>
   void named(std::string_view name, Enum& value, const Names& names) {
     std::string word;
-    if (!field(name, word)) return;
+    required(name, word);
     const auto found = std::ranges::find(names, word);
     if (found == names.end()) throw InputError(".{} has the unknown value {}", name, quote(word));
     value = static_cast<Enum>(found - names.begin());

@@ -9,7 +9,7 @@
 
 namespace dnnbench {
 
-void fields(auto& io, Is<Total> auto& total) {
+static void fields(auto& io, Is<Total> auto& total) {
   io.field("variant", total.variant);
   io.field("problems", total.problems);
   io.field("left_out", total.left_out);

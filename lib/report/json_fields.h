@@ -102,6 +102,7 @@ void fields(auto& io, Is<LibraryInfo> auto& library) {
   io.field("version", library.version);
   io.field("path", library.path);
   io.optional("backend", library.backend);
+  io.optional("stamp", library.stamp);
 }
 
 void fields(auto& io, Is<Environment> auto& environment) {
@@ -161,6 +162,7 @@ void fields(auto& io, Is<KnownFailure> auto& entry) {
   io.field("reason", entry.reason);
   io.field("failed", entry.failed);
   io.field("passed", entry.passed);
+  io.field("problems", entry.problems);
 }
 
 void fields(auto& io, Is<TimeChange> auto& time) {

@@ -50,6 +50,7 @@ const Timing* ProblemResult::time_of(const std::string& id) const {
 void Timing::add_rounds(const Timing& other) {
   rounds.insert(rounds.end(), other.rounds.begin(), other.rounds.end());
   std::vector<double> medians;
+  medians.reserve(rounds.size());
   for (const Round& round : rounds) medians.push_back(estimate_median(round.samples_us).median);
   // At 90%, one disturbed round among eight stays outside the interval.
   const double before = std::exchange(estimate, estimate_median(medians, 1.645)).median;

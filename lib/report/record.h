@@ -126,8 +126,9 @@ struct KnownFailure {
   std::string reason;
   std::int64_t failed = 0;
   std::int64_t passed = 0;
+  std::int64_t problems = 0;  // That it names.
 
-  bool is_stale() const { return failed == 0 && passed > 0; }
+  bool is_stale() const { return failed == 0 && problems > 0; }
 };
 
 struct ReportChanges {

@@ -16,6 +16,13 @@ std::string stem_of(const fs::path& file) {
   return end == std::string::npos ? "" : name.substr(0, end);
 }
 
+// Prefixes bundle these, but they are not the build under test.
+bool is_runtime(const std::string& file) {
+  const Strings stems{"libgcc_s",    "libstdc++",   "libgomp",
+                      "libquadmath", "libgfortran", "libatomic"};
+  return std::ranges::count(stems, stem_of(file)) > 0;
+}
+
 }  // namespace
 
 LibraryBuild::LibraryBuild(std::string option, const fs::path& directory)
@@ -80,7 +87,7 @@ Strings LibraryBuild::own_among(const Strings& loaded) const {
           "dnnbench was built for",
           label_, rival->second, file);
   }
-  if (own.empty())
+  if (std::ranges::all_of(own, is_runtime))
     throw InputError(
         "{} holds none of the libraries that these backends load; name them with --backend",
         label_);

@@ -23,9 +23,9 @@ class LibraryBuild {
   // copy of a library that the build has.
   Strings own_among(const Strings& loaded) const;
 
- private:
   bool holds(const std::string& file) const;
 
+ private:
   std::string label_;
   Strings directories_;
   std::multimap<std::string, std::string> files_;  // Real paths, by the name up to ".so".

@@ -11,7 +11,7 @@
 
 namespace dnnbench {
 
-void fields(auto& io, Is<Request> auto& request) {
+static void fields(auto& io, Is<Request> auto& request) {
   io.named("task", request.task, std::array{"evaluate", "retime", "copy", "dump", "verify"});
   io.field("problem", request.problem);
   io.field("settled", request.settled);
@@ -24,7 +24,7 @@ void fields(auto& io, Is<Request> auto& request) {
   io.field("wants_plan", request.wants_plan);
 }
 
-void fields(auto& io, Is<Reply> auto& reply) {
+static void fields(auto& io, Is<Reply> auto& reply) {
   io.optional("environment", reply.environment);
   io.field("algorithms", reply.algorithms);
   io.field("default_choice", reply.default_choice);

@@ -25,7 +25,8 @@ Strings lacking_rounds(const ProblemResult& result, int rounds) {
   constexpr double kWantedError = 0.01;
   const auto lacks = [&](const std::string& id) {
     const Timing* const time = result.time_of(id);
-    const std::int64_t count = time != nullptr ? std::ssize(time->rounds) : kLargestSize;
+    if (time == nullptr) return false;
+    const std::int64_t count = std::ssize(time->rounds);
     return count < rounds || (rounds > 2 && count < std::int64_t{kMostRoundsFactor} * rounds &&
                               standard_error(*time) > kWantedError);
   };
@@ -43,8 +44,9 @@ void add_round(ProblemResult& result, const std::vector<AlgorithmResult>& retime
                                     ? result.algorithms.emplace_back(later)
                                     : * known = later;
       failed.verdict.reason.insert(0, "in a later worker, ");
-    } else if (known != result.algorithms.end() && known->time && later.time) {
-      known->time->add_rounds(*later.time);
+    } else if (known != result.algorithms.end()) {
+      std::optional<Timing>& time = known->time;
+      if (const std::optional<Timing>& more = later.time; time && more) time->add_rounds(*more);
     }
   }
   rank(result);
@@ -74,8 +76,8 @@ Peaks measure_peaks(Settings settings, const std::vector<ProblemResult>& results
   }
   for (const std::string& type : types) {
     // GPUs run 8-bit products fast only in this form.
-    const std::string output =
-        type == "i8" ? ",tb,out=i32" : (type.starts_with("f8") ? ",tb,out=bf16" : "");
+    std::string output = type.starts_with("f8") ? ",tb,out=bf16" : "";
+    if (type == "i8") output = ",tb,out=i32";
     const ProblemResult result =
         session.run(parse_problem(fmt::format("matmul m{0}n{0}k{0},{1}{2}", size, type, output)));
     if (const Timing* time = result.time_of(result.best))

@@ -1,6 +1,7 @@
 #include "worker/laboratory.h"
 
 #include <cblas.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,12 @@ LibraryInfo blas_info() {
           library_path(reinterpret_cast<const void*>(&openblas_get_config))};
 }
 
+std::string stamp_of(const std::string& file) {
+  struct stat facts{};
+  if (stat(file.c_str(), &facts) != 0) return {};
+  return fmt::format("{}@{}.{:09}", facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
+}
+
 std::map<std::string, std::string> influential_variables() {
   constexpr std::array kPrefixes{"CUDNN_",
                                  "CUBLAS",
@@ -34,7 +41,7 @@ std::map<std::string, std::string> influential_variables() {
                                  "CUDA_VISIBLE_DEVICES",
                                  "CUDA_LAUNCH_BLOCKING"};
   std::map<std::string, std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (const char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (std::ranges::any_of(kPrefixes,
                             [&](const char* prefix) { return text.starts_with(prefix); })) {
@@ -93,6 +100,7 @@ Environment Laboratory::environment() const {
   }
   if (backends_.empty()) result.devices.push_back(host_device().info());
   result.libraries.push_back(blas_info());
+  for (LibraryInfo& library : result.libraries) library.stamp = stamp_of(library.path);
   return result;
 }
 

@@ -1,5 +1,6 @@
 // Attention as GPU kernels round it, one query at a time, and the slips that such kernels make.
 #include <algorithm>
+#include <numbers>
 
 #include "core/parallel.h"
 #include "core/simd.h"
@@ -124,7 +125,7 @@ class Emulated {
       value = static_cast<float>(round_to(op_.types.input, value * early / total));
     const float stats = largest + std::log(total);
     if (op_.pass == AttentionPass::train)
-      get(at_.stats)[row] = slips(Slip::binary_stats) ? stats / std::log(2.0F) : stats;
+      get(at_.stats)[row] = slips(Slip::binary_stats) ? stats / std::numbers::ln2_v<float> : stats;
     if (op_.pass != AttentionPass::backward) return void(std::ranges::copy(o, get(at_.o, row)));
 
     const float along_o = dot(get(at_.d_o, row), o.data());

@@ -32,8 +32,8 @@ void swap_gates(const Rnn& op, const Dense& dense,
   for (const Rnn::Variable variable : {Rnn::kFirstWeights, Rnn::kLaterWeights, Rnn::kRecurrent,
                                        Rnn::kInputBias, Rnn::kStateBias}) {
     const std::size_t slot = slots.at(variable);
-    const std::int64_t gate =
-        slot == kAbsent ? 0 : dense.count(slot) / dense.specs[slot].layout.shape[0] / op.gates();
+    if (slot == kAbsent) continue;
+    const std::int64_t gate = dense.count(slot) / dense.specs[slot].layout.shape[0] / op.gates();
     for (std::int64_t i = 0; i < dense.count(slot); ++i) {
       if (i / gate % op.gates() == 0) dense.swap(slot, i, i + gate);
     }

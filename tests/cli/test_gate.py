@@ -231,3 +231,64 @@ def test_a_known_failure_keeps_a_comparison_usable(compare, tmp_path):
     options = f"--known-failures {tmp_path / 'known'}"
     parsed = compare(lambda new: give_status(each(new), "wrong"), options)
     assert kinds(parsed, "note") == {"known failure"}
+
+
+def test_a_known_failure_excuses_no_other_algorithm(clocked, compare, tmp_path):
+    best, other = (one["id"] for one in each(clocked))
+
+    def known(algorithm):
+        (tmp_path / "known").write_text(f"* | {algorithm} | Vendor bug\n* | typo | Another")
+        return f"--known-failures {tmp_path / 'known'}"
+
+    def lose_best(new, factor):
+        give_status(each(new)[:1], "wrong")
+        slow_down(each(new)[1:], factor)
+
+    compare(lambda new: lose_best(new, 1), known(best))
+    parsed = compare(lambda new: lose_best(new, 10), known(best), code=1)
+    assert kinds(parsed, "fails") == {"slower kernel"}
+
+    def lose_both(new):
+        give_status(each(new)[:1], "unsupported")
+        give_status(each(new)[1:], "wrong")
+
+    parsed = compare(lose_both, known(other), 1, lambda old: give_status(each(old)[1:], "wrong"))
+    assert kinds(parsed, "fails") == {"lost its last passing algorithm"}
+    assert "excuses nothing" in run(f"{RUN} --conv c4w8k1s1 {known(best)}").stdout
+
+
+def test_a_time_on_one_side_only_is_inconclusive(compare):
+    def untime(parsed):
+        for one in each(parsed):
+            del one["time"]
+
+    assert kinds(compare(untime, code=3), "inconclusive") == {"untimed"}
+    assert kinds(compare(lambda _: None, code=3, edit_old=untime), "inconclusive") == {"untimed"}
+    parsed = compare(lambda new: new["results"][0].update(default="gone"), code=3)
+    assert kinds(parsed, "inconclusive") == {"no timed default"}
+
+
+def test_closer_threads_could_hide_a_slowdown(compare):
+    def barriers(parsed, microseconds):
+        for part in first(parsed)["time"]["rounds"]:
+            part["barrier_us"] = microseconds
+
+    parsed = compare(lambda new: barriers(new, 0.5), code=3, edit_old=lambda old: barriers(old, 2))
+    assert kinds(parsed, "inconclusive") == {"faster machine"}
+
+
+def test_an_interrupted_run_fails_no_time(compare):
+    compare(lambda new: (new.update(complete=False), slow_down(each(new), 1.5)), code=3)
+
+
+def test_ab_refuses_a_plugin_that_one_side_lacks(builds):
+    (builds / "b/libvendor.so").rename(builds / "b/libvendor2.so")
+    line = "dnnbench ab --backend a/libvendor.so --conv c4w8k1s1 --a a --b b"
+    assert "'b' holds no libvendor.so" in run(line, code=2, cwd=builds).stderr
+
+
+def test_a_rebuilt_library_is_not_resumed(builds):
+    line = "dnnbench --backend a/libvendor.so --conv c4w8k1s1 --json out.json"
+    run(f"{line} --junit /dev/full", code=3, cwd=builds)
+    shutil.copy(builds / "b/libvendor.so", builds / "a/libvendor.so")
+    assert "has changed" in run(f"{line} --resume", code=2, cwd=builds).stderr
