@@ -5,7 +5,8 @@ target_link_libraries(app_common PUBLIC dnnbench_base PRIVATE CLI11::CLI11)
 # Optimising CLI11 doubles the slowest compilation and speeds nothing up.
 set_property(SOURCE common/command_line.cpp PROPERTY COMPILE_OPTIONS -O1)
 
-add_executable(dnnbench dnnbench/main.cpp dnnbench/ab.cpp dnnbench/reports.cpp)
+add_executable(dnnbench dnnbench/main.cpp
+  dnnbench/ab.cpp dnnbench/import.cpp dnnbench/installation.cpp dnnbench/reports.cpp)
 target_link_libraries(dnnbench PRIVATE app_common)
 
 add_executable(dnncheck

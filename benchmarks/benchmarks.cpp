@@ -8,7 +8,7 @@
 #include "core/blas.h"
 #include "core/parallel.h"
 #include "core/reorder.h"
-#include "ops/suite.h"
+#include "import/import.h"
 
 namespace dnnbench {
 namespace {
@@ -44,7 +44,8 @@ BENCHMARK(matmul_reference)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 void resnet_reference(benchmark::State& state, DataType type) {
   openblas_set_num_threads(1);
-  const Workload workload = resolve(load_suite("resnet50"), {.passes = {"all"}, .batches = {"8"}});
+  const Workload workload =
+      resolve(load_suite("resnet50").lines, {.passes = {"all"}, .batches = {"8"}});
   double flops = 0;
   for (const Problem& problem : workload.problems) flops += problem.op->flops();
   while (state.KeepRunning()) {

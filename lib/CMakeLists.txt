@@ -5,7 +5,7 @@ function(sources_in variable)
 endfunction()
 
 # All that the two programs need. It loads no numerical library, so they start at once.
-sources_in(sources core ops backend timing report gate render run)
+sources_in(sources core ops backend timing report gate render run import)
 add_library(dnnbench_base SHARED ${sources}
   exchange/manifest.cpp exchange/npy.cpp exchange/user_probe.cpp)
 set_target_properties(dnnbench_base PROPERTIES OUTPUT_NAME dnnbench)

@@ -7,6 +7,8 @@
 #include "backend/catalog.h"
 #include "common/options.h"
 #include "core/files.h"
+#include "import/import.h"
+#include "import/readers.h"
 #include "render/formats.h"
 
 namespace dnnbench {
@@ -14,18 +16,31 @@ namespace {
 
 constexpr int kRoundsForAGate = 10;
 
+// Its defaults differ from ours, so it is not run unseen.
+void answer_benchdnn_descriptor(const Family& family, const std::string& spec) {
+  if (const std::string ours = benchdnn_translation(family.name, spec); !ours.empty())
+    throw InputError("{} is benchdnn's descriptor; without a bias, it is --{} {}", quote(spec),
+                     family.name, shell_word(ours));
+}
+
 void declare_problems(Options& options, Invocation& call) {
   options.section("Problems", {"", "list", "dump", "ab"});
   for (const Family& family : families()) {
-    options.each("--" + family.name, "SPEC", "A problem, such as " + family.example,
-                 [&](const std::string& spec) {
-                   call.lines.push_back({family.name + " " + spec,
-                                         fmt::format("--{} {}", family.name, quote(spec))});
-                 });
+    options.each(
+        "--" + family.name, "SPEC", "A problem, such as " + family.example,
+        [&](const std::string& spec) {
+          answer_benchdnn_descriptor(family, spec);
+          call.problems.lines.push_back(
+              {family.name + " " + spec, fmt::format("--{} {}", family.name, quote(spec))});
+        });
   }
-  options.each("--suite", "NAME|FILE|-", "Built in: " + join(built_in_suites(), ", "),
+  options.each("--suite", "NAME|FILE|-",
+               "One that 'dnnbench list' names, a file of problems, or a log",
                [&](const std::string& name) {
-                 std::ranges::move(load_suite(name), std::back_inserter(call.lines));
+                 Suite suite = load_suite(name);
+                 std::ranges::move(suite.lines, std::back_inserter(call.problems.lines));
+                 std::ranges::move(suite.notes, std::back_inserter(call.problems.notes));
+                 std::ranges::move(suite.refusals, std::back_inserter(call.problems.refusals));
                  call.suites.push_back(name == "-" ? "/dev/stdin" : name);
                });
   options.section("Problems", {"", "list", "dump", "fuzz", "ab"});

@@ -18,7 +18,7 @@ struct Output {
 // A command line, parsed and validated.
 struct Invocation {
   std::string command;  // Empty for the program's main job.
-  std::vector<ProblemLine> lines;
+  Suite problems;
   Strings suites;
   Sweep sweep;
   Settings settings;
@@ -29,8 +29,8 @@ struct Invocation {
   std::string known_failures;
   std::string save_plans;
   bool verbose = false;
+  Strings files;  // For capture, the program and its arguments.
   // For the gate.
-  Strings files;
   std::string baseline;
   std::array<std::string, 2> builds;
   GateOptions gate;

@@ -9,6 +9,7 @@
 
 #include "core/files.h"
 #include "core/heartbeat.h"
+#include "render/summary.h"
 
 namespace dnnbench {
 namespace {
@@ -53,6 +54,12 @@ void Console::print(const std::string& text) {
 void Console::note(const std::string& text) {
   clear_progress();
   write(stderr, "note: " + text + "\n");
+}
+
+void Console::tell_of(const Suite& suite) {
+  for (const std::string& text : suite.notes) note(printable(text));
+  for (const std::string& text : suite.refusals)
+    write(stderr, "not imported: " + printable(text) + "\n");
 }
 
 void Console::progress(double share, const std::string& label) {

@@ -19,6 +19,8 @@ class Console {
   const Palette& palette() const { return palette_; }
   void print(const std::string& text);
   void note(const std::string& text);
+  // What an import has changed or refused.
+  void tell_of(const Suite& suite);
   // Draws a bar with the time left, on a terminal only. `share` is the part that is done.
   void progress(double share, const std::string& label);
   // Writes each form of the report that was asked for.

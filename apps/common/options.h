@@ -107,8 +107,10 @@ class Options {
   // Words after a command that takes files go to `files`. Returns the command, or nothing if --help
   // or --version has been answered.
   std::optional<std::string> parse(int argc, char** argv, Strings& files) {
+    // What follows "--" is taken as it is.
+    char** const end = std::find(argv + 1, argv + argc, std::string_view("--"));
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(end - argv), argv);
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return std::nullopt;
@@ -116,6 +118,11 @@ class Options {
       throw InputError("{}; see {} --help", error.what(), program_.name);
     }
     std::string command = take_command(files);
+    if (end + 1 < argv + argc) {
+      if (std::ranges::count(program_.commands_with_files, command) == 0)
+        throw InputError("unexpected {} after --", quote(end[1]));
+      files.insert(files.end(), end + 1, argv + argc);
+    }
     for (const auto& [option, commands] : scopes_) {
       if (option->count() > 0 && std::ranges::count(commands, command) == 0) {
         throw InputError("{} does not apply to '{}'", option->get_name(),
@@ -131,7 +138,9 @@ class Options {
   std::string take_command(Strings& files) const {
     std::string command;
     for (const std::string& word : app_.remaining()) {
-      if (word.starts_with('-')) {
+      if (word.starts_with('-') && command == "capture")
+        throw InputError("put -- before the program: dnnbench capture -- PROGRAM ARGUMENTS");
+      if (word.starts_with('-') && word != "-") {
         Strings names{"--help", "--version"};
         for (const auto& entry : scopes_) names.push_back(entry.first->get_name());
         throw InputError("unknown option {}; {}", quote(word),

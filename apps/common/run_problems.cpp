@@ -90,7 +90,9 @@ class Run {
     for (const Problem& problem : problems_) {
       if (call_.settings.mode != Mode::list) session.require_room_for(problem);
     }
-    report_ = {.environment = session.environment(), .settings = call_.settings};
+    report_ = {.environment = session.environment(),
+               .settings = call_.settings,
+               .not_imported = call_.problems.refusals};
     if (baseline_) require_comparable(*baseline_, call_.baseline, report_, kThisRun, call_.gate);
     if (baseline_) index_results(*baseline_, call_.baseline);
     journal_ = open_journal(call_, problems_, report_, console_);
@@ -106,11 +108,11 @@ class Run {
  private:
   Invocation with_implied_problems() const {
     Invocation asked = call_;
-    if (!asked.lines.empty()) return asked;
-    for (const PlanEntry& entry : saved_) asked.lines.push_back(line_of(entry.problem));
-    if (!asked.lines.empty() || !baseline_) return asked;
+    if (!asked.suites.empty() || !asked.problems.lines.empty()) return asked;
+    for (const PlanEntry& entry : saved_) asked.problems.lines.push_back(line_of(entry.problem));
+    if (!asked.problems.lines.empty() || !baseline_) return asked;
     for (const ProblemResult& result : baseline_->results)
-      asked.lines.push_back({line_of(result.problem).text, call_.baseline});
+      asked.problems.lines.push_back({line_of(result.problem).text, call_.baseline});
     return asked;
   }
 
@@ -213,11 +215,14 @@ class Run {
 }  // namespace
 
 std::vector<Problem> resolve_problems(const Invocation& call, Console& console) {
-  if (call.lines.empty()) {
+  console.tell_of(call.problems);
+  if (call.problems.lines.empty() && !call.suites.empty())
+    throw Error("no record could be imported");
+  if (call.problems.lines.empty()) {
     throw InputError("no problem given; try --conv {} or --suite resnet50, or see --help",
                      families().front().example);
   }
-  Workload workload = resolve(call.lines, call.sweep);
+  Workload workload = resolve(call.problems.lines, call.sweep);
   for (const std::string& note : workload.notes) console.note(note);
   return std::move(workload.problems);
 }

@@ -124,6 +124,7 @@ ExitCode run_ab(const Invocation& call) {
     console.note("both sides loaded the same files");
   if (!call.outputs.empty()) add_peaks(b.report, console);
   a.report.complete = b.report.complete = !interrupted();
+  b.report.not_imported = call.problems.refusals;
   apply_known_failures(b.report, known);
   b.report.comparison =
       compare(a.report, "--a " + call.builds[0], b.report, "--b " + call.builds[1], options);

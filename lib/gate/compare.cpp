@@ -263,6 +263,7 @@ ReportChanges compare(const Report& old, const std::string& old_label, const Rep
   };
   if (!old.complete) doubt("incomplete report", old_label);
   if (!now.complete) doubt("incomplete report", new_label);
+  for (const std::string& record : now.not_imported) doubt("not imported", record);
   if (remaining.size() == old.results.size())
     doubt("nothing to compare", "the two share no problem");
   // Within an effect, what concerns correctness comes first, and then the largest slowdown.

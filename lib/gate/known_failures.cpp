@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "core/files.h"
+#include "core/lines.h"
 #include "ops/suite.h"
 
 namespace dnnbench {
@@ -68,13 +69,15 @@ std::vector<KnownFailure> read_known_failures(const std::string& path) {
   std::istringstream file(read_file(path));
   std::vector<KnownFailure> entries;
   // A reason often cites an issue as #123, so only whole lines are comments.
-  for (const ProblemLine& line : read_lines(file, path)) {
+  for_each_line(file, path, [&](std::string_view line, const Place& place) {
     try {
-      if (!line.text.starts_with('#')) entries.push_back(parse_entry(line));
+      line = trim(line);
+      if (!line.empty() && !line.starts_with('#'))
+        entries.push_back(parse_entry({std::string(line), place.text()}));
     } catch (const InputError& error) {
-      throw InputError("{}: {}", line.origin, error.what());
+      throw InputError("{}: {}", place.text(), error.what());
     }
-  }
+  });
   return entries;
 }
 

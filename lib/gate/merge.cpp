@@ -55,6 +55,10 @@ Report merge(std::vector<std::pair<std::string, Report>> labelled) {
       throw InputError("{} and {} cannot be merged, since one only lists algorithms",
                        labelled.front().first, label);
     merged.complete &= report.complete;
+    for (const std::string& record : report.not_imported) {
+      if (std::ranges::count(merged.not_imported, record) == 0)
+        merged.not_imported.push_back(record);
+    }
     for (const KnownFailure& entry : report.known_failures) {
       if (std::ranges::count(merged.known_failures, entry.origin, &KnownFailure::origin) == 0)
         merged.known_failures.push_back(entry);

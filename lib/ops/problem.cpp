@@ -61,7 +61,7 @@ Problem parse_problem(const Family& family, std::string_view spec, const Overrid
                           [](unsigned char letter) { return std::iscntrl(letter) != 0; })) {
     throw InputError("the name {} has a control character", quote(problem.name));
   }
-  problem.count = parse_integer(fields.value("count").value_or("1"), "count", 1, 1'000'000'000'000);
+  problem.count = parse_integer(fields.value("count").value_or("1"), "count", 1, kLargestCount);
   problem.op = family.parse(fields);
   return problem;
 }

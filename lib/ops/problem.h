@@ -21,6 +21,8 @@ const std::vector<Family>& families();
 // Throws InputError with a suggestion.
 const Family& find_family(std::string_view name);
 
+inline constexpr std::int64_t kLargestCount = 1'000'000'000'000;
+
 struct Problem {
   OperatorPtr op;
   std::string name;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <istream>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,12 +13,18 @@ struct ProblemLine {
   std::string origin;  // "file:line", or the option that gave it.
 };
 
-// The lines of a text file that are not blank, trimmed. Throws InputError.
-std::vector<ProblemLine> read_lines(std::istream& input, const std::string& label);
-std::vector<ProblemLine> read_suite(std::istream& input, const std::string& label);
-// Reads a built-in suite by name, a file, or standard input for "-".
-std::vector<ProblemLine> load_suite(const std::string& name);
+inline constexpr std::size_t kMostProblems = 1'000'000;
+
+struct Suite {
+  std::vector<ProblemLine> lines;
+  // Of a file in an outside format, each with its place.
+  Strings notes;
+  Strings refusals;
+};
+
+std::string_view without_comment(std::string_view line);
 Strings built_in_suites();
+std::filesystem::path built_in_suite_path(const std::string& name);
 
 // Lists of overrides; each list multiplies the problems.
 struct Sweep {

@@ -8,8 +8,6 @@
 namespace dnnbench {
 namespace {
 
-constexpr std::size_t kMostProblems = 1'000'000;
-
 struct Variant {
   Overrides overrides;
   Problem problem;

@@ -54,6 +54,8 @@ std::vector<Change> own_troubles(const Report& report) {
     all.push_back({.effect = Effect::inconclusive,
                    .kind = "incomplete report",
                    .detail = "the run did not finish"});
+  for (const std::string& record : report.not_imported)
+    all.push_back({.effect = Effect::inconclusive, .kind = "not imported", .detail = record});
   if (report.results.empty())
     all.push_back(
         {.effect = Effect::inconclusive, .kind = "no verdict", .detail = "it holds no problem"});
@@ -116,6 +118,7 @@ std::string verdict_text(const Report& report) {
   if (unanswered > 0)
     line += fmt::format("; {} without {}", counted(unanswered, "problem"),
                         listing ? "a usable algorithm" : "a complete pass");
+  if (!report.not_imported.empty()) line += "; some records were not imported";
   return line + (report.complete ? "" : "; the run is incomplete");
 }
 

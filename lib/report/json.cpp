@@ -27,6 +27,7 @@ void head_fields(auto& io, Is<Report> auto& report) {
   io.field("settings", report.settings);
   io.field("peaks", report.peaks);
   io.optional("sources", report.sources);
+  io.optional("not_imported", report.not_imported);
   io.optional("known_failures", report.known_failures);
   io.optional("comparison", report.comparison);
 }

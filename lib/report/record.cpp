@@ -121,7 +121,8 @@ ExitCode exit_code(const Report& report) {
   const bool answered = std::ranges::all_of(report.results, [&](const ProblemResult& result) {
     return has_answer(result, report.settings.mode);
   });
-  return report.complete && answered && !report.results.empty() ? kExitPassed : kExitNoVerdict;
+  const bool whole = report.complete && report.not_imported.empty() && !report.results.empty();
+  return whole && answered ? kExitPassed : kExitNoVerdict;
 }
 
 }  // namespace dnnbench

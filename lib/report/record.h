@@ -147,6 +147,7 @@ struct Report {
   std::vector<ProblemResult> results;
   Peaks peaks;
   std::vector<Source> sources;  // If it was merged from different settings.
+  Strings not_imported;  // Records of a log that gave no problem, each with its place and reason.
   std::vector<KnownFailure> known_failures;
   std::optional<ReportChanges> comparison;  // With a baseline; it then decides the verdict.
 };

@@ -3,7 +3,7 @@
 
 #include "core/files.h"
 #include "gpu_test.h"
-#include "ops/suite.h"
+#include "import/import.h"
 #include "run/session.h"
 
 namespace dnnbench {
@@ -143,7 +143,7 @@ TEST_F(Libraries, PassOnCtcAndTransforms) {
 
 TEST_F(Libraries, PassTheSmokeSuite) {
   Strings lines;
-  for (const ProblemLine& line : load_suite("smoke")) lines.push_back(line.text);
+  for (const ProblemLine& line : load_suite("smoke").lines) lines.push_back(line.text);
   expect_all_pass(lines, {});
 }
 

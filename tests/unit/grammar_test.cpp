@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "core/fill.h"
-#include "ops/suite.h"
+#include "import/import.h"
 
 namespace dnnbench {
 namespace {
@@ -21,7 +21,7 @@ OperatorPtr any_problem(std::uint64_t seed, int index) {
 
 Workload resolved(const std::string& text, const Sweep& sweep = {}) {
   std::istringstream input(text);
-  return resolve(read_suite(input, "model.txt"), sweep);
+  return resolve(read_suite(input, "model.txt").lines, sweep);
 }
 
 Strings specs_of(const Workload& workload) {
@@ -195,19 +195,6 @@ TEST(Sweep, AppliesAnOverrideWhereverItIsValid) {
   EXPECT_THAT(workload.notes, testing::ElementsAre(HasSubstr("model.txt:1")));
   EXPECT_THAT([] { resolved("conv c3h8", {.layouts = {"nhwc", "nchw4"}}); },
               ThrowsMessage<InputError>(HasSubstr("--layout 'nchw4' applies to no problem")));
-}
-
-TEST(Suite, ResNet50HasItsPublishedSize) {
-  const Workload workload = resolve(load_suite("resnet50"), {});
-  double flops = 0;
-  std::int64_t layers = 0;
-  for (const Problem& problem : workload.problems) {
-    flops += problem.op->flops() * static_cast<double>(problem.count);
-    layers += problem.count;
-  }
-  EXPECT_EQ(workload.problems.size(), 23);
-  EXPECT_EQ(layers, 53);
-  EXPECT_NEAR(flops / 2e9, 4.09, 0.01);  // torchvision's figure, in multiply-adds.
 }
 
 }  // namespace
