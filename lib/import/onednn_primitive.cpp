@@ -42,6 +42,18 @@ std::string function_step(const Strings& words) {
   const std::string name(
       until(words[0].starts_with("eltwise_") ? after(words[0], "_") : words[0], ":"));
   const std::string function = name.substr(0, std::min(name.find("_use_dst"), name.find("_dst")));
+  const std::string plain = translated(function, "function",
+                                       {{"tanh", "tanh"},
+                                        {"logistic", "sigmoid"},
+                                        {"gelu_erf", "gelu"},
+                                        {"gelu_tanh", "gelu-tanh"},
+                                        {"relu", ""},
+                                        {"linear", ""},
+                                        {"elu", ""},
+                                        {"swish", ""},
+                                        {"bounded_relu", ""},
+                                        {"clip", ""},
+                                        {"clip_v2", ""}});
   const float alpha = words.size() > 1 ? real_in(words[1]) : 0;
   const float beta = words.size() > 2 ? real_in(words[2]) : 0;
   if (words.size() > 3 && real_in(words[3]) != 1) inexpressible("a scaled activation");
@@ -52,11 +64,7 @@ std::string function_step(const Strings& words) {
   if (is_among(function, {"clip", "clip_v2"}))
     return alpha == 0 ? fmt::format("clipped-relu:{}", beta)
                       : fmt::format("band-pass:{}:{}", alpha, beta);
-  return translated(function, "function",
-                    {{"tanh", "tanh"},
-                     {"logistic", "sigmoid"},
-                     {"gelu_erf", "gelu"},
-                     {"gelu_tanh", "gelu-tanh"}});
+  return plain;
 }
 
 class Translation {
