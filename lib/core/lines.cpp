@@ -10,12 +10,15 @@ namespace {
 
 constexpr std::size_t kLongestLine = 1 << 20;
 
-// Editors and web pages add byte-order marks, zero-width spaces and no-break spaces.
+// Editors and web pages add byte-order marks, zero-width spaces and no-break spaces, and
+// terminals add colours.
 std::string without_invisible(std::string_view line) {
   std::string visible;
   while (!line.empty()) {
     if (line.starts_with("\xef\xbb\xbf") || line.starts_with("\xe2\x80\x8b")) {
       line.remove_prefix(3);
+    } else if (line.starts_with("\x1b[")) {
+      line.remove_prefix(std::min(line.find_first_not_of("0123456789;?", 2), line.size() - 1) + 1);
     } else {
       const bool space = line.starts_with("\xc2\xa0");
       visible += space ? ' ' : line.front();
@@ -25,8 +28,9 @@ std::string without_invisible(std::string_view line) {
   return visible;
 }
 
-bool is_ascii(std::string_view line) {
-  return (std::reduce(line.begin(), line.end(), char{}, std::bit_or<char>{}) & 0x80) == 0;
+bool is_plain(std::string_view line) {
+  return (std::reduce(line.begin(), line.end(), char{}, std::bit_or<char>{}) & 0x80) == 0 &&
+         line.find('\x1b') == std::string_view::npos;
 }
 
 }  // namespace
@@ -68,7 +72,7 @@ void LineSplitter::hand_over(std::string_view line) {
   ++place_.line;
   if (line.size() > kLongestLine)
     throw InputError("{}: the line is longer than 1 MiB", place_.text());
-  is_ascii(line) ? handle_(line, place_) : handle_(without_invisible(line), place_);
+  is_plain(line) ? handle_(line, place_) : handle_(without_invisible(line), place_);
 }
 
 void for_each_line(std::istream& input, std::string_view file, LineHandler handle) {

@@ -135,7 +135,7 @@ Change judge(const ProblemResult& old, const ProblemResult& now, const std::stri
     if (own.effect == Effect::fails) return own;
   }
   change.effect = std::max(change.effect, Effect::note);
-  change.time->settled = true;
+  if (change.time) change.time->settled = true;
   return change;
 }
 

@@ -106,7 +106,7 @@ class Batch : public Reader {
     if (records_ > kMostRecords)
       throw InputError("{}: there are over {} records", place.text(), kMostRecords);
     for (const BenchdnnOptions& choice : choices) {
-      std::string key = driver + " " + descriptor;
+      std::string key = fmt::format("{} {}", driver, descriptor);
       for (const auto& [name, value] : choice)
         key.append(" ").append(name).append("=").append(value);
       harvest_.take(key, place, Use::executed, [&](Reading& reading) {
@@ -131,13 +131,40 @@ class Commands : public Reader {
   using Reader::Reader;
 
   bool read(std::string_view line, const Place& place) override {
-    const std::size_t at = std::min(line.find("__REPRO: -"), line.find("benchdnn -"));
-    if (at == std::string_view::npos || trim(line).starts_with('#')) return false;
-    Batch batch(harvest_);
-    batch.read(until(after(line.substr(at), " "), "|>;`"), place);
-    batch.finish();
+    line = trim(line);
+    if (!batch_) {
+      line = line.starts_with('#') ? "" : arguments_in(line);
+      if (line.empty()) return false;
+      batch_ = std::make_unique<Batch>(harvest_);
+    }
+    std::string words(until(line, "|>;`&"));
+    const bool goes_on = words.ends_with('\\');
+    // A shell's escape of the line's end, and the descriptor of a redirection.
+    if (goes_on || (words.ends_with(" 2") && line.substr(words.size()).starts_with('>')))
+      words.pop_back();
+    std::erase_if(words, [](char letter) { return letter == '"' || letter == '\''; });
+    batch_->read(words, place);
+    if (!goes_on) finish();
     return true;
   }
+
+  void finish() override {
+    if (batch_) std::exchange(batch_, nullptr)->finish();
+  }
+
+ private:
+  static std::string_view arguments_in(std::string_view line) {
+    for (const std::string_view mark : {"__REPRO:", "benchdnn"}) {
+      for (std::string_view rest = line; !(rest = after(rest, mark)).empty();) {
+        if (rest.starts_with(".exe")) rest.remove_prefix(4);
+        if (trim(rest) != rest && (trim(rest).starts_with('-') || trim(rest) == "\\"))
+          return trim(rest);
+      }
+    }
+    return {};
+  }
+
+  std::unique_ptr<Batch> batch_;
 };
 
 }  // namespace
@@ -151,7 +178,11 @@ std::unique_ptr<Reader> benchdnn_batch_reader(Harvest& harvest) {
 
 bool starts_benchdnn_batch(std::string_view line) {
   const std::string word = lower_case(until(trim(line), " \t"));
-  if (word.starts_with("--")) return word.size() > 2 && word[2] >= 'a';
+  if (word.starts_with("--")) return is_benchdnn_option(until(word.substr(2), "="));
+  const auto is_prose = [](const std::string& one) {
+    return one.find_first_of("-\\0123456789") == std::string::npos;
+  };
+  if (std::ranges::any_of(words_of(line), is_prose)) return false;
   const std::string_view shape = without_name(word);
   if (shape.find_first_not_of("0123456789x:") == std::string_view::npos)
     return has(shape, "x") && !shape.starts_with("0x");

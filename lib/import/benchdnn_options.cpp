@@ -40,6 +40,12 @@ Primitive with_defaults(const std::string& driver) {
   return primitive;
 }
 
+bool is_setting(std::string_view name) {
+  return name.starts_with("attr-") ||
+         is_among(name, {"mb", "alg", "flags", "axis", "direction", "activation", "with-peephole",
+                         "with-projection", "bia_mask", "bia-dt", "bia_dt"});
+}
+
 void apply(const std::string& name, const std::string& value, Primitive& primitive) {
   if (name == "dir" || name == "prop") return set_direction(value, primitive);
   if (name == "dt" || name == "cfg") return distribute(value, &Primitive::Memory::type, primitive);
@@ -50,12 +56,9 @@ void apply(const std::string& name, const std::string& value, Primitive& primiti
                                                         {"dtag", &primitive.destination.tag},
                                                         {"sdt", &primitive.source.type},
                                                         {"ddt", &primitive.destination.type}};
-  const bool is_setting = name.starts_with("attr-") ||
-                          is_among(name, {"mb", "alg", "flags", "axis", "direction", "activation",
-                                          "with-peephole", "bia_mask", "bia-dt", "bia_dt"});
-  if (!fields.contains(name) && !is_setting)
+  if (!fields.contains(name) && !is_setting(name))
     inexpressible("benchdnn's option " + quote("--" + name));
-  (is_setting ? primitive.settings[name] : *fields.at(name)) = value;
+  (is_setting(name) ? primitive.settings[name] : *fields.at(name)) = value;
 }
 
 }  // namespace
@@ -97,8 +100,13 @@ bool is_benchdnn_knob(std::string_view name) {
                          "ss_dt",
                          "runtime_dims_masks",
                          "trivial-strides",
-                         "skip-nonlinear",
-                         "with-projection"});
+                         "skip-nonlinear"});
+}
+
+bool is_benchdnn_option(std::string_view name) {
+  return is_benchdnn_driver(name) || is_benchdnn_knob(name) || is_setting(name) ||
+         name.ends_with("tag") ||
+         is_among(name, {"reset", "batch", "dir", "prop", "dt", "sdt", "ddt", "cfg", "strides"});
 }
 
 std::string benchdnn_driver_of(std::string_view descriptor) {

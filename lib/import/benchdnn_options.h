@@ -11,6 +11,8 @@ using BenchdnnOptions = std::map<std::string, std::string>;
 bool is_benchdnn_driver(std::string_view name);
 // Whether the option changes nothing about a problem.
 bool is_benchdnn_knob(std::string_view name);
+// Whether it is any of the options that are read.
+bool is_benchdnn_option(std::string_view name);
 // The driver that alone has a descriptor's keys; empty if they do not tell.
 std::string benchdnn_driver_of(std::string_view descriptor);
 // Each choice of one value from every list. Throws InputError if there are too many.

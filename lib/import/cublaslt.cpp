@@ -28,19 +28,19 @@ Operand matrix(const std::string& words, std::string_view operation) {
   const std::int64_t leading = size_in(value_of(words, "ld"));
   const bool by_rows = translated(value_of(words, "order", "ORDER_COL"), "order",
                                   {{"ORDER_COL", "columns"}, {"ORDER_ROW", "rows"}}) == "rows";
-  Operand operand{translated(value_of(words, "type"), "type",
-                             {{"R_64F", "f64"},
-                              {"R_32F", "f32"},
-                              {"R_16F", "f16"},
-                              {"R_16BF", "bf16"},
-                              {"R_8F_E4M3", "f8e4m3"},
-                              {"R_8F_E5M2", "f8e5m2"},
-                              {"R_8I", "i8"},
-                              {"R_32I", "i32"}}),
-                  {size_in(value_of(words, "batchCount", "1")), size_in(value_of(words, "rows")),
-                   size_in(value_of(words, "cols"))},
-                  {strides_in(value_of(words, "stridedBatchOffset", "0"), ',').at(0),
-                   by_rows ? leading : 1, by_rows ? 1 : leading}};
+  const Operand operand{translated(value_of(words, "type"), "type",
+                                   {{"R_64F", "f64"},
+                                    {"R_32F", "f32"},
+                                    {"R_16F", "f16"},
+                                    {"R_16BF", "bf16"},
+                                    {"R_8F_E4M3", "f8e4m3"},
+                                    {"R_8F_E5M2", "f8e5m2"},
+                                    {"R_8I", "i8"},
+                                    {"R_32I", "i32"}}),
+                        {size_in(value_of(words, "batchCount", "1")),
+                         size_in(value_of(words, "rows")), size_in(value_of(words, "cols"))},
+                        {strides_in(value_of(words, "stridedBatchOffset", "0"), ',').at(0),
+                         by_rows ? leading : 1, by_rows ? 1 : leading}};
   return operation == "OP_N" ? operand : operand.transposed();
 }
 
@@ -85,6 +85,14 @@ void read_matmul(std::string_view record, Reading& reading) {
   reading.problems.push_back(matmul_line(std::move(call)));
 }
 
+// A launcher's "[rank0]:" before the rest of a wrapped record would close its descriptor.
+std::string_view without_prefix(std::string_view line) {
+  line = trim(line);
+  while (has(line, " ") && (!has(until(line, " "), "=") || line.starts_with('[')))
+    line = trim(after(line, " "));
+  return line;
+}
+
 class CublasLtReader : public Reader {
  public:
   using Reader::Reader;
@@ -104,6 +112,8 @@ class CublasLtReader : public Reader {
     } else if (!has(line, "=") && !trim(line).ends_with(']')) {
       settle();
       return false;
+    } else {
+      line = without_prefix(line);
     }
     append(line);
     if (++lines_ == kMostWrappedLines || has(line, "stream=")) settle();

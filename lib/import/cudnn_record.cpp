@@ -48,6 +48,7 @@ class CudnnReader : public Reader {
       return true;
     }
     if (open_ && has(line, "Time: ")) end(true);
+    if (open_ && is_graph_) wrapped_ |= has(line, "type=") || has(line, "val=");
     return false;
   }
 
@@ -65,6 +66,8 @@ class CudnnReader : public Reader {
     wanted_ = is_call && (is_graph_ || is_legacy_work(function));
     body_.assign(function).append(" ").append(until(header, " )")) += '\n';
     fields_ = 0;
+    wrapped_ = false;
+    unended_ = false;
   }
 
   void keep_field(std::string_view line, std::size_t colon) {
@@ -74,8 +77,9 @@ class CudnnReader : public Reader {
     // A second record of a call holds only its status.
     if (fields_++ == 0 && name == "status") wanted_ = false;
     const char last = trim(line).back();
+    wrapped_ |= std::exchange(unended_, last != ';' && last != ':');
     // Addresses would make every record differ.
-    if ((last == ';' || last == ':') && !has(line, "; streamId=") && body_.size() < kLongestRecord)
+    if (!unended_ && !has(line, "; streamId=") && body_.size() < kLongestRecord)
       body_.append(line.substr(begin)) += '\n';
   }
 
@@ -83,8 +87,9 @@ class CudnnReader : public Reader {
     if (!std::exchange(open_, false) || !wanted_ || (whole && fields_ == 0)) return;
     if (is_graph_ && !executes_graph_ && !has(body_, " operation: ")) return;
     if (body_.size() >= kLongestRecord) return harvest_.refuse(place_, "the record is over 4 MiB");
-    // Any operation may have been lost.
-    if (is_graph_ && !whole && !has(body_, " engine_id: "))
+    if (is_graph_ && wrapped_) return harvest_.refuse(place_, "the lines of its graph are wrapped");
+    // Any operation may have been lost, or the note that allows TF32.
+    if (is_graph_ && !whole && !has(body_, " behaviorNotes: "))
       return harvest_.refuse(place_, "the record is cut short within its graph");
     const bool executes = is_graph_ ? executes_graph_ : !body_.starts_with("cudnnFind");
     harvest_.take(body_, place_, executes ? Use::executed : Use::mentioned, [&](Reading& reading) {
@@ -104,6 +109,8 @@ class CudnnReader : public Reader {
   bool wanted_ = false;
   bool is_graph_ = false;
   bool executes_graph_ = false;
+  bool unended_ = false;  // The last field lacks its end.
+  bool wrapped_ = false;
 };
 
 }  // namespace

@@ -32,8 +32,9 @@ const Harvest::Outcome& Harvest::remember(std::string_view key, const Place& pla
     read(reading);
     for (const std::string& line : reading.problems) problems.push_back(parse_problem(line));
     for (const std::string& text : reading.notes) {
-      Remark* const note = remark(notes_, text);
-      if (std::ranges::count(outcome.remarks, note) == 0) outcome.remarks.push_back(note);
+      outcome.remarks.push_back(remark(notes_, text));
+      if (std::ranges::count(outcome.remarks, outcome.remarks.back()) > 1)
+        outcome.remarks.pop_back();
     }
   } catch (const InputError& error) {
     problems.clear();

@@ -42,23 +42,45 @@ bool starts_suite(std::string_view line) {
          std::isdigit(static_cast<unsigned char>(shape[1])) != 0;
 }
 
+// Docker's builder begins a line with its step and its time, "#8 1.25 ", which looks like a
+// comment.
+std::string_view after_build_step(std::string_view line) {
+  const auto is_number = [](std::string_view word) {
+    return !word.empty() && word.find_first_not_of("0123456789.") == std::string_view::npos;
+  };
+  if (!line.starts_with('#') || !is_number(until(line.substr(1), " "))) return {};
+  return is_number(until(after(line, " "), " ")) ? after(after(line, " "), " ") : "";
+}
+
+void harvest_suite_line(std::string_view line, const Place& place, Harvest& harvest) {
+  harvest.take(line, place, Use::executed,
+               [&](Reading& reading) { reading.problems.emplace_back(line); });
+}
+
 // The first line that is no comment tells the format. Returns it.
 ProblemLine read_any(std::istream& input, const std::string& label, Harvest& harvest,
                      const LineHandler& take_suite_line) {
   ProblemLine first;
-  std::unique_ptr<Reader> reader;
+  const std::unique_ptr<Reader> log = log_reader(harvest);
+  std::unique_ptr<Reader> batch;
+  bool is_suite = false;
   for_each_line(input, label, [&](std::string_view line, const Place& place) {
-    if (reader) return void(reader->read(line, place));
+    if (batch) return void(batch->read(line, place));
+    if (const std::string_view rest = after_build_step(line); !rest.empty() && !is_suite)
+      return void(log->read(rest, place));
+    const bool is_log = !first.text.empty() && !is_suite;
+    if (is_log && log->read(line, place)) return;
     const std::string_view text = trim(without_comment(line));
     if (text.empty()) return;
+    if (is_log) return starts_suite(text) ? harvest_suite_line(text, place, harvest) : void();
     if (first.text.empty()) {
       first = {std::string(text), place.text()};
-      if (!starts_suite(text))
-        reader = (starts_benchdnn_batch(text) ? benchdnn_batch_reader : log_reader)(harvest);
+      is_suite = starts_suite(text);
+      if (starts_benchdnn_batch(text)) batch = benchdnn_batch_reader(harvest);
     }
-    reader ? void(reader->read(line, place)) : take_suite_line(text, place);
+    is_suite ? take_suite_line(text, place) : void((batch ? batch : log)->read(line, place));
   });
-  if (reader) reader->finish();
+  (batch ? batch : log)->finish();
   return first;
 }
 
@@ -80,8 +102,7 @@ std::unique_ptr<Reader> log_reader(Harvest& harvest) {
 void import_stream(std::istream& input, const std::string& label, Harvest& harvest) {
   const std::int64_t earlier = harvest.records();
   read_any(input, label, harvest, [&](std::string_view line, const Place& place) {
-    harvest.take(line, place, Use::executed,
-                 [&](Reading& reading) { reading.problems.emplace_back(line); });
+    harvest_suite_line(line, place, harvest);
   });
   if (harvest.records() == earlier)
     harvest.refuse({label, 1},
@@ -103,8 +124,12 @@ Suite read_suite(std::istream& input, const std::string& label) {
           throw InputError("{}: there are over {} problems", place.text(), kMostProblems);
         suite.lines.push_back({std::string(line), place.text()});
       });
+  if (harvest.records() > 0) {
+    Suite logged = harvest.suite();
+    logged.lines.insert(logged.lines.end(), suite.lines.begin(), suite.lines.end());
+    return logged;
+  }
   if (first.text.empty()) throw InputError("{}: the suite holds no problems", label);
-  if (harvest.records() > 0) return harvest.suite();
   // It was no log after all, so that line has an error to tell.
   if (suite.lines.empty()) suite.lines.push_back(first);
   return suite;

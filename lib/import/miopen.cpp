@@ -1,5 +1,6 @@
 // MIOpenDriver's command lines, typed or as MIOpen logs them.
 #include <algorithm>
+#include <span>
 
 #include "import/calls.h"
 #include "import/readers.h"
@@ -13,81 +14,88 @@ struct Flag {
   std::string_view otherwise;  // Empty if it has to be given.
 };
 
-const std::vector<Flag> kConvFlags{{'n', "batchsize", "100"},
-                                   {'c', "in_channels", "3"},
-                                   {'k', "out_channels", "32"},
-                                   {'!', "in_d", "32"},
-                                   {'H', "in_h", "32"},
-                                   {'W', "in_w", "32"},
-                                   {'@', "fil_d", "3"},
-                                   {'y', "fil_h", "3"},
-                                   {'x', "fil_w", "3"},
-                                   {'#', "conv_stride_d", "1"},
-                                   {'u', "conv_stride_h", "1"},
-                                   {'v', "conv_stride_w", "1"},
-                                   {'$', "pad_d", "0"},
-                                   {'p', "pad_h", "0"},
-                                   {'q', "pad_w", "0"},
-                                   {'^', "dilation_d", "1"},
-                                   {'l', "dilation_h", "1"},
-                                   {'j', "dilation_w", "1"},
-                                   {'%', "trans_output_pad_d", "0"},
-                                   {'Y', "trans_output_pad_h", "0"},
-                                   {'X', "trans_output_pad_w", "0"},
-                                   {'g', "group_count", "1"},
-                                   {'_', "spatial_dim", "2"},
-                                   {'m', "mode", "conv"},
-                                   {'z', "pad_mode", "default"},
-                                   {'F', "forw", "0"},
-                                   {'b', "bias", "0"},
-                                   {'I', "in_layout", "nchw"},
-                                   {'f', "fil_layout", "nchw"},
-                                   {'O', "out_layout", "nchw"},
-                                   {'S', "solution"},
-                                   {'s', "search"},
-                                   {'o', "dump_output"},
-                                   {'C', "verification_cache"},
-                                   {'P', "printconv"},
-                                   {'d', "in_data"},
-                                   {'e', "weights"},
-                                   {'a', "in_bias"},
-                                   {'D', "dout_data"}};
-const std::vector<Flag> kPoolFlags{{'n', "batchsize"},
-                                   {'c', "in_channels"},
-                                   {'H', "in_h"},
-                                   {'W', "in_w"},
-                                   {0, "input"},
-                                   {'Z', "win_d", "3"},
-                                   {'y', "win_h", "3"},
-                                   {'x', "win_w", "3"},
-                                   {'s', "pool_stride_d", "1"},
-                                   {'v', "pool_stride_h", "1"},
-                                   {'u', "pool_stride_w", "1"},
-                                   {'o', "pad_d", "0"},
-                                   {'p', "pad_h", "0"},
-                                   {'q', "pad_w", "0"},
-                                   {'m', "mode", "max"},
-                                   {'F', "forw", "0"},
-                                   {'M', "index_position"}};
-const std::vector<Flag> kNormFlags{{'n', "batchsize", "32"},
-                                   {'c', "in_channels", "3"},
-                                   {'D', "in_d", "0"},
-                                   {'H', "in_h", "32"},
-                                   {'W', "in_w", "32"},
-                                   {'m', "mode", "0"},
-                                   {'F', "forw", "0"},
-                                   {'b', "back", "0"},
-                                   {'L', "layout", "nchw"},
-                                   {'s', "save"},
-                                   {'r', "run"}};
-const std::vector<Flag> kCommonFlags{{'t', "time"}, {'V', "verify"}, {'i', "iter"}, {'w', "wall"}};
+constexpr auto kConvFlags = std::to_array<Flag>({{'n', "batchsize", "100"},
+                                                 {'c', "in_channels", "3"},
+                                                 {'k', "out_channels", "32"},
+                                                 {'!', "in_d", "32"},
+                                                 {'H', "in_h", "32"},
+                                                 {'W', "in_w", "32"},
+                                                 {'@', "fil_d", "3"},
+                                                 {'y', "fil_h", "3"},
+                                                 {'x', "fil_w", "3"},
+                                                 {'#', "conv_stride_d", "1"},
+                                                 {'u', "conv_stride_h", "1"},
+                                                 {'v', "conv_stride_w", "1"},
+                                                 {'$', "pad_d", "0"},
+                                                 {'p', "pad_h", "0"},
+                                                 {'q', "pad_w", "0"},
+                                                 {'^', "dilation_d", "1"},
+                                                 {'l', "dilation_h", "1"},
+                                                 {'j', "dilation_w", "1"},
+                                                 {'%', "trans_output_pad_d", "0"},
+                                                 {'Y', "trans_output_pad_h", "0"},
+                                                 {'X', "trans_output_pad_w", "0"},
+                                                 {'g', "group_count", "1"},
+                                                 {'_', "spatial_dim", "2"},
+                                                 {'m', "mode", "conv"},
+                                                 {'z', "pad_mode", "default"},
+                                                 {'F', "forw", "0"},
+                                                 {'b', "bias", "0"},
+                                                 {'I', "in_layout", "nchw"},
+                                                 {'f', "fil_layout", "nchw"},
+                                                 {'O', "out_layout", "nchw"},
+                                                 {'S', "solution"},
+                                                 {'s', "search"},
+                                                 {'o', "dump_output"},
+                                                 {'C', "verification_cache"},
+                                                 {'P', "printconv"},
+                                                 {'d', "in_data"},
+                                                 {'e', "weights"},
+                                                 {'a', "in_bias"},
+                                                 {'D', "dout_data"}});
+constexpr auto kPoolFlags = std::to_array<Flag>({{'n', "batchsize"},
+                                                 {'c', "in_channels"},
+                                                 {'H', "in_h"},
+                                                 {'W', "in_w"},
+                                                 {0, "input"},
+                                                 {'Z', "win_d", "3"},
+                                                 {'y', "win_h", "3"},
+                                                 {'x', "win_w", "3"},
+                                                 {'s', "pool_stride_d", "1"},
+                                                 {'v', "pool_stride_h", "1"},
+                                                 {'u', "pool_stride_w", "1"},
+                                                 {'o', "pad_d", "0"},
+                                                 {'p', "pad_h", "0"},
+                                                 {'q', "pad_w", "0"},
+                                                 {'m', "mode", "max"},
+                                                 {'F', "forw", "0"},
+                                                 {'M', "index_position"}});
+constexpr auto kNormFlags = std::to_array<Flag>({{'n', "batchsize", "32"},
+                                                 {'c', "in_channels", "3"},
+                                                 {'D', "in_d", "0"},
+                                                 {'H', "in_h", "32"},
+                                                 {'W', "in_w", "32"},
+                                                 {'m', "mode", "0"},
+                                                 {'F', "forw", "0"},
+                                                 {'b', "back", "0"},
+                                                 {'L', "layout", "nchw"},
+                                                 {'s', "save"},
+                                                 {'r', "run"}});
+constexpr auto kCommonFlags =
+    std::to_array<Flag>({{'t', "time"}, {'V', "verify"}, {'i', "iter"}, {'w', "wall"}});
+
+bool is_flag(std::string_view word) {
+  return word.starts_with("--") ? word.size() > 2 && word[2] != '-'
+                                : word.size() == 2 && word[0] == '-';
+}
 
 class Command {
  public:
   // `words` begins with the verb, and may go on with a shell's operators.
-  Command(const Strings& words, std::vector<Flag> flags) : flags_(std::move(flags)) {
+  Command(const Strings& words, std::span<const Flag> flags) : flags_(flags.begin(), flags.end()) {
     flags_.insert(flags_.end(), kCommonFlags.begin(), kCommonFlags.end());
-    for (std::size_t i = 1; i < words.size() && words[i].starts_with('-'); i += 2) {
+    std::size_t i = 1;
+    for (; i < words.size() && words[i].starts_with('-'); i += 2) {
       const std::string& word = words[i];
       const auto flag = std::ranges::find_if(flags_, [&](const Flag& one) {
         return word.starts_with("--") ? word.substr(2) == one.name
@@ -97,6 +105,9 @@ class Command {
       if (i + 1 == words.size()) cut_short("a value for " + quote(word));
       given_[flag->name] = lower_case(until(words[i + 1], "`'\";"));
     }
+    if (i + 1 < words.size() && is_flag(words[i + 1]) &&
+        words[i].find_first_not_of("0123456789") == std::string::npos)
+      throw InputError("{} is the value of no flag", quote(words[i]));
   }
 
   bool gives(std::string_view name) const { return given_.contains(name); }
@@ -227,21 +238,25 @@ void read_norm(const Command& command, const std::string& type, Reading& reading
 }
 
 void read_command(const Strings& words, std::string_view prefix, Reading& reading) {
+  using Verb = std::pair<std::string_view, std::span<const Flag>>;
   for (const auto& [verb, flags] :
-       {std::pair{"conv", &kConvFlags}, {"pool", &kPoolFlags}, {"bnorm", &kNormFlags}}) {
+       {Verb{"conv", kConvFlags}, {"pool", kPoolFlags}, {"bnorm", kNormFlags}}) {
     if (!words[0].starts_with(verb)) continue;
     const std::string type =
         translated(after(words[0], verb), "type",
                    {{"", "f32"}, {"fp16", "f16"}, {"bfp16", "bf16"}, {"int8", "i8"}});
-    const Command command(words, *flags);
+    const Command command(words, flags);
     // MIOpen logs every size, and then this flag.
-    const std::string_view last = flags == &kNormFlags ? "back" : "time";
-    if (has(prefix, "Command [") && !command.gives(last)) cut_short(fmt::format("--{}", last));
-    if (flags != &kPoolFlags && !(command.gives("batchsize") && command.gives("in_channels") &&
-                                  command.gives("in_h") && command.gives("in_w")))
+    const std::string_view last = verb == "bnorm" ? "back" : "time";
+    if (!prefix.empty() && !command.gives(last)) cut_short(fmt::format("--{}", last));
+    const auto gives = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::all_of(names, [&](std::string_view name) { return command.gives(name); });
+    };
+    if ((verb != "pool" && !gives({"batchsize", "in_channels", "in_h", "in_w"})) ||
+        (verb == "conv" && !gives({"out_channels", "fil_h", "fil_w"})))
       reading.notes.emplace_back("sizes that are not given take MIOpenDriver's defaults");
-    if (flags == &kConvFlags) return read_conv(command, type, prefix, reading);
-    return (flags == &kPoolFlags ? read_pool : read_norm)(command, type, reading);
+    if (verb == "conv") return read_conv(command, type, prefix, reading);
+    return (verb == "pool" ? read_pool : read_norm)(command, type, reading);
   }
   inexpressible("MIOpenDriver's " + quote(words[0]));
 }
@@ -252,13 +267,14 @@ class MiopenReader : public Reader {
 
   bool read(std::string_view line, const Place& place) override {
     line = trim(line);
+    if (!open_.empty() && !continues(line, place)) finish();
     if (open_.empty()) {
       if (!has(line, "MIOpenDriver") || line.starts_with('#')) return false;
       place_ = place;
     }
-    const bool goes_on = line.ends_with('\\') && open_.size() < 1 << 16;
-    open_.append(line.substr(0, line.size() - (goes_on ? 1 : 0))) += ' ';
-    if (!goes_on) finish();
+    last_line_ = place.line;
+    escaped_ = line.ends_with('\\');
+    open_.append(line.substr(0, line.size() - (escaped_ ? 1 : 0))) += ' ';
     return true;
   }
 
@@ -282,8 +298,22 @@ class MiopenReader : public Reader {
   }
 
  private:
+  // Mail and terminals wrap a command before a flag or its value, without a backslash.
+  bool continues(std::string_view line, const Place& place) const {
+    if (place.line != last_line_ + 1 || open_.size() > 1 << 16) return false;
+    if (escaped_) return true;
+    const std::string_view first = until(line, " ");
+    const std::string_view so_far = trim(open_);
+    return !has(line, "MIOpenDriver") && !first.empty() &&
+           (is_flag(first) || is_flag(so_far.substr(so_far.rfind(' ') + 1)) ||
+            (std::isdigit(static_cast<unsigned char>(first[0])) != 0 &&
+             is_flag(until(after(line, " "), " "))));
+  }
+
   std::string open_;
   Place place_;
+  std::int64_t last_line_ = 0;
+  bool escaped_ = false;
 };
 
 }  // namespace

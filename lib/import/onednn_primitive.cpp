@@ -42,18 +42,18 @@ std::string function_step(const Strings& words) {
   const std::string name(
       until(words[0].starts_with("eltwise_") ? after(words[0], "_") : words[0], ":"));
   const std::string function = name.substr(0, std::min(name.find("_use_dst"), name.find("_dst")));
-  const std::string plain = translated(function, "function",
-                                       {{"tanh", "tanh"},
-                                        {"logistic", "sigmoid"},
-                                        {"gelu_erf", "gelu"},
-                                        {"gelu_tanh", "gelu-tanh"},
-                                        {"relu", ""},
-                                        {"linear", ""},
-                                        {"elu", ""},
-                                        {"swish", ""},
-                                        {"bounded_relu", ""},
-                                        {"clip", ""},
-                                        {"clip_v2", ""}});
+  std::string plain = translated(function, "function",
+                                 {{"tanh", "tanh"},
+                                  {"logistic", "sigmoid"},
+                                  {"gelu_erf", "gelu"},
+                                  {"gelu_tanh", "gelu-tanh"},
+                                  {"relu", ""},
+                                  {"linear", ""},
+                                  {"elu", ""},
+                                  {"swish", ""},
+                                  {"bounded_relu", ""},
+                                  {"clip", ""},
+                                  {"clip_v2", ""}});
   const float alpha = words.size() > 1 ? real_in(words[1]) : 0;
   const float beta = words.size() > 2 ? real_in(words[2]) : 0;
   if (words.size() > 3 && real_in(words[3]) != 1) inexpressible("a scaled activation");
@@ -341,6 +341,8 @@ class Translation {
     if (state != keys.size("sic")) inexpressible("a state that changes its size");
     if (both && keys.size("l", 1) > 1)
       inexpressible("oneDNN's stack of layers that keeps the directions apart");
+    if (setting("with-projection") == "true" && state == hidden)
+      inexpressible("a projection that keeps the size");
     if (setting("with-peephole") == "true") inexpressible("an LSTM with peepholes");
     std::string cell =
         translated(setting("alg", "vanilla_rnn"), "cell",

@@ -117,7 +117,9 @@ class OnednnReader : public Reader {
     };
     skip_if(
         [](std::string_view word) { return word.starts_with('v') && is_number(word.substr(1)); });
-    skip_if(is_number);  // A time stamp.
+    // A time stamp, in which some locales put a comma.
+    skip_if(is_number);
+    skip_if(is_number);
     skip_if([](std::string_view word) { return word == "primitive"; });
     const std::string_view operation = until(rest, ",");
     const bool creates = until(operation, ":") == "create" &&

@@ -53,7 +53,9 @@ class PytorchReader : public Reader {
   using Reader::Reader;
 
   bool read(std::string_view line, const Place& place) override {
-    if (trim(line).ends_with("ConvolutionParams")) {
+    if (has(line, "ConvolutionParams")) {
+      if (has(line, "data_type = ")) harvest_.refuse(place, "the dump has lost its line breaks");
+      if (!trim(line).ends_with("ConvolutionParams")) return false;
       finish();
       record_ = "ConvolutionParams\n";
       section_.clear();

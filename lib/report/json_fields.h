@@ -224,4 +224,14 @@ void fields(auto& io, Is<SavedPlan> auto& plan) {
   io.optional("serialized", plan.serialized);
 }
 
+void fields(auto& io, Is<Total> auto& total) {
+  io.field("variant", total.variant);
+  io.field("problems", total.problems);
+  io.field("left_out", total.left_out);
+  io.field("flops", total.flops);
+  io.field("best_us", total.best_us);
+  io.optional("default_us", total.default_us);
+  io.optional("best_no_workspace_us", total.best_no_workspace_us);
+}
+
 }  // namespace dnnbench

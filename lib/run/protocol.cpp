@@ -11,6 +11,7 @@
 
 namespace dnnbench {
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): the codec finds these by their arguments.
 static void fields(auto& io, Is<Request> auto& request) {
   io.named("task", request.task, std::array{"evaluate", "retime", "copy", "dump", "verify"});
   io.field("problem", request.problem);
@@ -35,6 +36,8 @@ static void fields(auto& io, Is<Reply> auto& reply) {
   io.optional("plan", reply.plan);
   io.optional("copy_gb_per_s", reply.copy_gb_per_s);
 }
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 void Channel::send_line(std::string line) const {
   line += '\n';

@@ -191,8 +191,8 @@ class FftConvolution {
       if (which == kFilter) return static_cast<std::size_t>(conv_.stored_tap(axis, index));
       return static_cast<std::size_t>(which == kImage ? index + axis.pad_begin : index);
     };
-    float* cell =
-        tensor + plane * conv_.total(size);  // NOLINT(misc-const-correctness): visit writes.
+    // NOLINTNEXTLINE(misc-const-correctness): visit writes.
+    float* cell = tensor + plane * conv_.total(size);
     for (std::int64_t y = 0; y < conv_.axes[1].*size; ++y) {
       for (std::int64_t x = 0; x < conv_.axes[2].*size; ++x)
         visit(*cell++, place(conv_.axes[1], y) * side_ + place(conv_.axes[2], x));

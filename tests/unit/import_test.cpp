@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
-#include <random>
 #include <set>
 #include <sstream>
 
+#include "core/dice.h"
 #include "core/files.h"
 #include "import/scan.h"
 
@@ -79,14 +79,18 @@ TEST_P(Log, NeverGivesAnotherProblemWhenCutShort) {
 }
 
 TEST_P(Log, GivesOnlyValidProblemsWhenDamaged) {
-  std::mt19937 random(7);
+  Dice dice(7);
   const Strings pieces{"0", "1", "-1", "2147483647", "99999999999999999999", "", " ", "\n",
                        ",", "x", ":",  "]"};
   std::size_t refusals = 0;
   for (int turn = 0; turn < 400; ++turn) {
     std::string damaged = text_;
-    for (int edit = 0; edit < 6; ++edit)
-      damaged.replace(random() % damaged.size(), random() % 3, pieces[random() % pieces.size()]);
+    for (int edit = 0; edit < 6; ++edit) {
+      const auto at = static_cast<std::size_t>(dice.between(0, std::ssize(damaged) - 1));
+      const auto length = static_cast<std::size_t>(dice.between(0, 2));
+      damaged.replace(at, length,
+                      pieces[static_cast<std::size_t>(dice.between(0, std::ssize(pieces) - 1))]);
+    }
     const Suite suite = imported(damaged);
     refusals += suite.refusals.size();
     for (const ProblemLine& line : suite.lines)
@@ -98,6 +102,48 @@ TEST_P(Log, GivesOnlyValidProblemsWhenDamaged) {
 INSTANTIATE_TEST_SUITE_P(Each, Log,
                          testing::Values("benchdnn", "cublaslt", "cudnn-graph", "cudnn-legacy",
                                          "miopen", "onednn", "pytorch", "xla"));
+
+TEST(Import, ReadsRecordsAsToolsAndPeopleLeaveThem) {
+  const std::string onednn =
+      "exec,cpu,softmax,ref,forward_inference,src:f32::blocked:ab::f0,,alg:softmax_accurate "
+      "axis:1,2x3,0.1";
+  const std::string softmax = "softmax n2c3";
+  const std::string miopen = "MIOpenDriver conv -n 1 -c 2 -H 8 -W 8 -F 1 -y 3 -x 3";
+  const std::string matmul = "matmul m2n4k3";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {miopen + "\n-k 4", "conv n1c2h8k4r3"},
+      {miopen + " -k\n4 -p 0", "conv n1c2h8k4r3"},
+      {"#8 [2/3] RUN train\n#8 1.25 onednn_verbose," + onednn, softmax},
+      {"\x1b[0;32monednn_verbose," + onednn + "\x1b[0m", softmax},
+      {"onednn_verbose,v1,1712,25,primitive," + onednn, softmax},
+      {"--lr=0.1\nonednn_verbose," + onednn, softmax},
+      {"224x224 images\nonednn_verbose," + onednn, softmax},
+      {"onednn_verbose," + onednn + "\n" + matmul, softmax + "\n" + matmul},
+      {"$ ./benchdnn/benchdnn.exe  --matmul \\\n --dt='f32' \"2x3:3x4\" 2>&1 | tee out", matmul},
+      {"[rank0]: [cublasLt][7][Trace][cublasLtMatmul] Adesc=[type=R_32F rows=4 cols=3 ld=4]\n"
+       "[rank0]: Bdesc=[type=R_32F rows=3 cols=2 ld=3] Ddesc=[type=R_32F rows=4 cols=2 ld=4]\n"
+       "[rank0]: computeDesc=[computeType=COMPUTE_32F\n"
+       "[rank0]: epilogue=EPILOGUE_RELU] beta=0 stream=0X0",
+       matmul + ",post=relu"}};
+  for (const auto& [text, problems] : cases) {
+    const Suite suite = imported(text);
+    EXPECT_EQ(texts_of(suite), texts_of(imported(problems))) << text;
+    EXPECT_THAT(suite.refusals, testing::IsEmpty()) << text;
+  }
+}
+
+TEST(Import, RefusesWhatItWouldHaveToGuess) {
+  std::string graph = read_file(fmt::format("{}/../logs/cudnn-graph.log", GOLDEN_DIRECTORY));
+  graph.insert(graph.find(" operation: ") + 12, "\n");
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"MIOpenDriver conv -n 1 -c 2 -H 22\n4 -W 8", "the value of no flag"},
+      {"MIOpen: miopenConvolutionForward: MIOpenDriver conv -n 1 -c 2", "cut short"},
+      {"--rnn --alg=VANILLA_LSTM --with-projection=true t3sic8", "a projection"},
+      {"Error ConvolutionParams data_type = CUDNN_DATA_HALF padding = [1, 1, 0]", "line breaks"},
+      {graph, "wrapped"}};
+  for (const auto& [text, reason] : cases)
+    EXPECT_THAT(imported(text).refusals, testing::Contains(HasSubstr(reason)));
+}
 
 // In billions, over the problems of these families.
 double multiply_adds(const std::string& suite, std::initializer_list<std::string_view> chosen) {
