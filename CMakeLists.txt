@@ -18,7 +18,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # The build tree is laid out like an installation, and can be moved.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# A path that CMake is to rewrite ends in a colon, which loads libraries from the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib $ORIGIN/../lib/dnnbench/runtime)
 
 # The math flags only let selects and square roots vectorise; results stay IEEE.
 add_compile_options(
@@ -42,12 +45,14 @@ add_subdirectory(lib)
 add_subdirectory(apps)
 add_subdirectory(examples)
 
-file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} problems/* page/* targets/* schema/*)
+file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} problems/* page/* targets/* schema/* slurm/*)
 foreach(data_file IN LISTS data_files)
   configure_file(${data_file} share/dnnbench/${data_file} COPYONLY)
 endforeach()
-configure_file(include/dnnbench/plugin.h include/dnnbench/plugin.h COPYONLY)
-install(DIRECTORY include/dnnbench TYPE INCLUDE)
+foreach(header dnnbench.h plugin.h)
+  configure_file(include/dnnbench/${header} include/dnnbench/${header} COPYONLY)
+endforeach()
+include(cmake/Package.cmake)
 
 if(DNNBENCH_TESTS)
   enable_testing()

@@ -10,7 +10,8 @@ add_executable(dnnbench dnnbench/main.cpp
 target_link_libraries(dnnbench PRIVATE app_common)
 
 add_executable(dnncheck
-  dnncheck/main.cpp dnncheck/exchange.cpp dnncheck/fuzz.cpp dnncheck/selftest.cpp)
+  dnncheck/main.cpp dnncheck/exchange.cpp dnncheck/fuzz.cpp dnncheck/selftest.cpp
+  dnncheck/evidence.cpp dnncheck/qualify.cpp dnncheck/trial.cpp)
 target_link_libraries(dnncheck PRIVATE app_common)
 
 add_executable(dnnbench-worker worker/main.cpp)

@@ -5,14 +5,12 @@ function(sources_in variable)
 endfunction()
 
 # All that the two programs need. It loads no numerical library, so they start at once.
-sources_in(sources core ops backend timing report gate render run import)
+sources_in(sources core ops backend timing report gate fleet render run import api)
 add_library(dnnbench_base SHARED ${sources}
   exchange/manifest.cpp exchange/npy.cpp exchange/user_probe.cpp)
 set_target_properties(dnnbench_base PROPERTIES OUTPUT_NAME dnnbench)
 target_include_directories(dnnbench_base PUBLIC . ../include)
 target_compile_definitions(dnnbench_base PUBLIC DNNBENCH_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE run/worker_process.cpp
-  PROPERTY COMPILE_DEFINITIONS DNNBENCH_ONEDNN_DIRECTORY="${ONEDNN_DIRECTORY}")
 target_link_libraries(dnnbench_base
   PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json simdjson::simdjson
   ${CMAKE_DL_LIBS})
@@ -30,12 +28,24 @@ function(add_backend name)
   target_link_libraries(${name}_code PUBLIC dnnbench_base ${ARGN})
   add_library(backend_${name} MODULE ${name}/module.cpp)
   set_target_properties(backend_${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/dnnbench)
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/dnnbench
+    INSTALL_RPATH "$ORIGIN/..;$ORIGIN/cudnn;$ORIGIN/cuda" INSTALL_RPATH_USE_LINK_PATH OFF)
   target_link_libraries(backend_${name} PRIVATE ${name}_code)
+  install(TARGETS backend_${name} DESTINATION lib/dnnbench)
 endfunction()
 
 add_backend(cpu PkgConfig::OpenBLAS OpenMP::OpenMP_CXX)
 add_backend(zoo cpu_code)
+
+# Only the build tree knows where the libraries lay that it was built with.
+function(link_directory name directory)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/dnnbench)
+  file(REMOVE ${PROJECT_BINARY_DIR}/lib/dnnbench/${name})
+  if(directory)
+    file(CREATE_LINK ${directory} ${PROJECT_BINARY_DIR}/lib/dnnbench/${name} SYMBOLIC)
+  endif()
+endfunction()
+link_directory(onednn "${ONEDNN_DIRECTORY}")
 
 # A module left from another configuration would still be loaded.
 if(HAVE_ONEDNN)
@@ -46,6 +56,9 @@ endif()
 
 if(HAVE_CUDA)
   add_backend(cuda CUDA::cudart_static CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
+  get_filename_component(cudnn_directory ${CUDNN_LIBRARY} DIRECTORY)
+  link_directory(cudnn ${cudnn_directory})
+  link_directory(cuda ${CUDAToolkit_LIBRARY_DIR})
   target_sources(cuda_code PRIVATE cuda/kernels.cu)
   target_include_directories(cuda_code SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})
   if(CUDNN_FRONTEND_INCLUDE_DIR)

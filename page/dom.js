@@ -39,7 +39,7 @@ export function percent(share) {
 
 export function tone(word) {
   if (["PASSED", "LISTED", "pass", "passes", "improves"].includes(word)) return "good";
-  if (["NO VERDICT", "no verdict", "inconclusive", "unchecked", "known"].includes(word))
+  if (["NO VERDICT", "no verdict", "inconclusive", "unchecked", "known", "library"].includes(word))
     return "doubt";
   return ["note", "same"].includes(word) ? "" : "bad";
 }

@@ -97,6 +97,19 @@ function problemTable() {
   ]);
 }
 
+function deviceTable([titles, ...rows]) {
+  const column = (title, i) => {
+    const numeric = rows.every((row) => /^[\d.]*%?$/.test(row[i]));
+    if (!numeric) {
+      const show = title === "verdict" ? toned : undefined;
+      return { title, value: (row) => row[i] || undefined, show, style: "word" };
+    }
+    const value = (row) => (row[i] ? Number.parseFloat(row[i]) : undefined);
+    return { title, value, show: (_, row) => row[i], style: "number" };
+  };
+  return table("devices", rows, titles.map(column));
+}
+
 function section(title, ...content) {
   return html("section", {}, html("h2", {}, title), content);
 }
@@ -114,6 +127,7 @@ document.body.append(
       html("p", {}, report.verdict),
       report.lines.map((line) => html("p", { class: "faint" }, line)),
     ),
+    report.devices && section("Devices", deviceTable(report.devices)),
     notable.length > 0 && section("Needs attention", changeTable("attention", notable)),
     timedResults.length > 0 &&
       html(
@@ -124,7 +138,8 @@ document.body.append(
         defaultAgainstBest(timedResults, openResult),
         roofline(timedResults, report.peaks, openResult),
       ),
-    section("Problems", problemTable()),
+    report.results.length > 0 &&
+      section(report.devices ? "Reproducers" : "Problems", problemTable()),
     unchanged.length > 0 && section("Unchanged times", changeTable("unchanged", unchanged)),
     chosen,
   ),

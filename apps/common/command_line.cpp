@@ -7,6 +7,7 @@
 #include "backend/catalog.h"
 #include "common/options.h"
 #include "core/files.h"
+#include "fleet/shards.h"
 #include "import/import.h"
 #include "import/readers.h"
 #include "render/formats.h"
@@ -24,7 +25,7 @@ void answer_benchdnn_descriptor(const Family& family, const std::string& spec) {
 }
 
 void declare_problems(Options& options, Invocation& call) {
-  options.section("Problems", {"", "list", "dump", "ab"});
+  options.section("Problems", {"", "list", "dump", "ab", "qualify"});
   for (const Family& family : families()) {
     options.each(
         "--" + family.name, "SPEC", "A problem, such as " + family.example,
@@ -43,7 +44,7 @@ void declare_problems(Options& options, Invocation& call) {
                  std::ranges::move(suite.refusals, std::back_inserter(call.problems.refusals));
                  call.suites.push_back(name == "-" ? "/dev/stdin" : name);
                });
-  options.section("Problems", {"", "list", "dump", "fuzz", "ab"});
+  options.section("Problems", {"", "list", "dump", "fuzz", "ab", "qualify"});
   options.list("--dtype", "TYPE", "f64, f32, tf32, f16, bf16, f8e4m3, f8e5m2, i8",
                call.sweep.dtypes);
   options.list("--layout", "ORDER", "nchw, nhwc, any other order, nchw4, nchw32",
@@ -52,10 +53,14 @@ void declare_problems(Options& options, Invocation& call) {
                call.sweep.passes);
   options.list("--batch", "N", "Batch sizes; these four lists multiply the problems",
                call.sweep.batches);
+  options.value("--shard", "I/N",
+                "Run only this part of the problems; 'dnnbench report' merges the parts",
+                [&](const std::string& text) { call.shard = parse_shard(text); });
+  options.only_for({"", "list"});
 }
 
 void declare_algorithms(Options& options, Settings& settings) {
-  options.section("Algorithms", {"", "list", "fuzz", "ab"});
+  options.section("Algorithms", {"", "list", "fuzz", "ab", "qualify"});
   options.list("--backend", "NAME", "cudnn, cublas, onednn, cpu, or a plugin's path",
                settings.backends);
   options.list("--algo", "GLOB", "Only these ids; 'default' is each backend's first choice",
@@ -78,6 +83,7 @@ void declare_algorithms(Options& options, Settings& settings) {
                 });
   options.only_for({"", "fuzz", "ab"});
   options.integer("--device", "Which GPU (0)", settings.device, 0, 1023);
+  options.only_for({"", "list", "fuzz", "ab"});
   options.each("--library-path", "DIR", "Look here first for cuDNN, cuBLAS and oneDNN",
                [&](const std::string& directory) {
                  if (!std::filesystem::is_directory(directory))
@@ -85,14 +91,14 @@ void declare_algorithms(Options& options, Settings& settings) {
                  settings.library_path.push_back(directory);
                });
   options.integer("--threads", "CPU threads (all, up to 64)", settings.threads, 1, 1024);
-  options.only_for({"", "list", "fuzz", "selftest", "dump", "verify", "ab"});
+  options.only_for({"", "list", "fuzz", "selftest", "dump", "verify", "ab", "qualify"});
 }
 
 void declare_checking(Options& options, Settings& settings) {
-  options.section("Checking", {"", "fuzz", "ab"});
+  options.section("Checking", {"", "fuzz", "ab", "qualify"});
   options.integer("--seed", "Seeds the test data (0)", settings.check.seed, 0,
                   std::numeric_limits<std::int64_t>::max());
-  options.only_for({"", "fuzz", "selftest", "dump", "ab"});
+  options.only_for({"", "fuzz", "selftest", "dump", "ab", "qualify"});
   options.integer("--repeat", fmt::format("Launches per probe ({})", settings.check.repeat),
                   settings.check.repeat, 1, 1'000'000);
   options.flag("--align",
@@ -106,17 +112,24 @@ void declare_checking(Options& options, Settings& settings) {
                  settings.check.reference_gflop);
   options.number("--timeout", "SECONDS", "For one step of one algorithm (120)",
                  settings.timeout_seconds);
-  options.only_for({"", "list", "fuzz", "ab"});
+  options.only_for({"", "list", "fuzz", "ab", "qualify"});
 }
 
 // A bare number below 1 could be a share or a percentage.
-double parse_threshold(const std::string& text) {
+double parse_percent(const std::string& text, const std::string& option) {
   const bool marked = text.ends_with('%');
-  const double percent = parse_positive(
-      std::string(trim(text.substr(0, text.size() - (marked ? 1 : 0)))), "--threshold");
+  const double percent =
+      parse_positive(std::string(trim(text.substr(0, text.size() - (marked ? 1 : 0)))), option);
   if (percent < 1 && !marked)
-    throw InputError("--threshold {0} is ambiguous; write {1:g}% or {0}%", text, 100 * percent);
+    throw InputError("{0} {1} is ambiguous; write {2:g}% or {1}%", option, text, 100 * percent);
   return percent / 100;
+}
+
+void declare_tolerance(Options& options, Invocation& call) {
+  options.value(
+      "--tolerance", "PERCENT",
+      "How far a device may fall behind its peers or a known-good one (8%)",
+      [&](const std::string& text) { call.tolerance = parse_percent(text, "--tolerance"); });
 }
 
 void declare_gate(Options& options, Invocation& call) {
@@ -124,8 +137,9 @@ void declare_gate(Options& options, Invocation& call) {
   options.text("--baseline", "FILE",
                "Compare with this report; without a problem, run its problems", call.baseline);
   options.only_for({""});
-  options.value("--threshold", "PERCENT", "The slowdown that fails (5%)",
-                [&](const std::string& text) { call.gate.threshold = parse_threshold(text); });
+  options.value(
+      "--threshold", "PERCENT", "The slowdown that fails (5%)",
+      [&](const std::string& text) { call.gate.threshold = parse_percent(text, "--threshold"); });
   options.words("--fail-on", "Also fail on", {"lost-algorithm", "workspace", "old-failure"},
                 call.gate.fail_on);
   options.words("--allow", "Accept", {"missing", "other-device", "other-timing"},
@@ -137,12 +151,13 @@ void declare_gate(Options& options, Invocation& call) {
 }
 
 void declare_output(Options& options, Invocation& call) {
-  options.section("Output", {"", "list", "verify", "compare", "ab", "report"});
+  options.section("Output", {"", "list", "verify", "compare", "ab", "report", "qualify"});
   for (const Format& format : formats()) {
     options.value(std::string(format.option), "FILE|-", std::string(format.help),
                   [&](const std::string& path) { call.outputs.push_back({&format, path}); });
     if (&format == formats().data())
-      options.only_for({"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest"});
+      options.only_for(
+          {"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest", "qualify"});
   }
   options.flag("--resume",
                "Go on with a run that was cut short, from the journal beside its report",
@@ -151,10 +166,11 @@ void declare_output(Options& options, Invocation& call) {
   options.text("--known-failures", "FILE",
                "Lines of PROBLEM | ALGORITHM | REASON, which then do not fail",
                call.known_failures);
-  options.only_for({"", "compare", "ab", "report"});
+  options.only_for({"", "compare", "ab", "report", "qualify"});
   options.flag("-v,--verbose", "Name every algorithm that did not run, and every unchanged time",
                call.verbose);
-  options.only_for({"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest"});
+  options.only_for(
+      {"", "list", "verify", "compare", "ab", "report", "fuzz", "selftest", "qualify"});
 }
 
 void declare_bench(Options& options, Invocation& call) {
@@ -181,22 +197,40 @@ void declare_bench(Options& options, Invocation& call) {
                call.save_plans);
   options.only_for({""});
   declare_gate(options, call);
+  options.section("For report", {"report"});
+  options.list("--expect-nodes", "HOST", "Fail if one of these has not reported",
+               call.expected_nodes);
+  declare_tolerance(options, call);
   options.section("For list", {"list"});
   options.text("--target", "h100|FILE.json",
                "List cuDNN's engines for this GPU, without having one", settings.target);
 }
 
 void declare_check(Options& options, Invocation& call) {
-  options.section("For dump and verify", {"dump", "verify"});
-  options.text("--dir", "DIR", "Where the tensors are exchanged", call.directory);
+  options.section("For qualify", {"qualify"});
+  options.value("--level", "LEVEL", "quick (a minute), standard (ten), or soak for --seconds",
+                [&](const std::string& level) {
+                  const Strings levels{"quick", "standard", "soak"};
+                  call.level = lower_case(level);
+                  if (std::ranges::count(levels, call.level) == 0)
+                    throw InputError("unknown --level {}; {}", quote(level),
+                                     suggest(level, levels));
+                });
+  options.integer("--expect-devices", "Fail if there are fewer", call.expected_devices, 1, 1024);
+  options.text("--limits", "FILE", "Bounds on the figures, or the report of a known-good device",
+               call.limits);
+  declare_tolerance(options, call);
+  options.section("For qualify, dump and verify", {"qualify", "dump", "verify"});
+  options.text("--dir", "DIR", "Where the evidence goes, or the tensors are exchanged",
+               call.directory);
   options.list("--arithmetic", "WORD",
                "What the outside code uses, such as tensor-cores or winograd4", call.arithmetic);
   options.only_for({"dump"});
   options.section("For fuzz and selftest", {"fuzz", "selftest"});
   options.integer("--count", "Random problems (1000), or rounds of the self-test (1)", call.count,
                   1, 1'000'000'000);
-  options.number("--seconds", "SECONDS", "Fuzz for this long", call.seconds);
-  options.only_for({"fuzz"});
+  options.number("--seconds", "SECONDS", "Fuzz, or qualify, for this long", call.seconds);
+  options.only_for({"fuzz", "qualify"});
   options.list("--family", "NAME", "Only these, such as conv or matmul (all)", call.families);
 }
 
@@ -241,13 +275,16 @@ void complete(Invocation& call) {
   const bool kept = !call.outputs.empty() || !call.baseline.empty() || call.command == "ab";
   settings.rounds = static_cast<int>(
       call.rounds.value_or(kept && settings.mode == Mode::bench ? kRoundsForAGate : 1));
+  if (call.shard && !call.baseline.empty())
+    throw InputError("--shard does not go with --baseline; merge the shards, and then compare");
   if (!settings.plans.empty() && settings.search_seconds > 0)
     throw InputError("--plans runs no sweep, so it does not go with --search");
   Strings taken = call.suites;
   taken.insert(taken.end(), {settings.target, settings.plans, call.directory + "/problem.json"});
   std::ranges::copy_if(settings.backends, std::back_inserter(taken), is_plugin_path);
-  taken.insert(taken.end(), {call.baseline, call.known_failures});
-  taken.insert(taken.end(), call.files.begin(), call.files.end());
+  taken.insert(taken.end(), {call.baseline, call.known_failures, call.limits});
+  for (const std::string& file : call.files)
+    taken.insert(taken.end(), {file, file + "/report.json"});
   if (std::ranges::count(call.outputs, "-", &Output::path) > 1)
     throw InputError("only one form of the report can go to standard output");
   for (const auto& [format, path] : call.outputs)

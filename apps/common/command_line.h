@@ -26,6 +26,7 @@ struct Invocation {
   std::optional<std::int64_t> rounds;
   std::vector<Output> outputs;
   bool resume = false;
+  std::optional<Shards> shard;
   std::string known_failures;
   std::string save_plans;
   bool verbose = false;
@@ -40,6 +41,12 @@ struct Invocation {
   Strings families;
   std::optional<std::int64_t> count;
   std::optional<double> seconds;
+  // For qualifying devices, and for merging their reports.
+  std::string level = "quick";
+  std::string limits;
+  std::optional<double> tolerance;
+  std::int64_t expected_devices = 0;
+  Strings expected_nodes;
 };
 
 struct Program {

@@ -26,7 +26,12 @@ void require_same_run(const JournalContents& journal, const std::vector<Problem>
       throw InputError("{} has changed since", library.path);
   }
   require("version of dnnbench", earlier.environment.version, report.environment.version);
-  if (earlier.environment.variables != report.environment.variables)
+  // A scheduler may hand a requeued job another card of the same kind.
+  const auto variables = [](Environment environment) {
+    environment.variables.erase("CUDA_VISIBLE_DEVICES");
+    return environment.variables;
+  };
+  if (variables(earlier.environment) != variables(report.environment))
     throw InputError("its libraries had other environment variables");
   const auto text = [](const Problem& problem) { return problem.op->to_string(); };
   if (journal.workload != workload_digest(problems) || earlier.results.size() > problems.size() ||

@@ -5,12 +5,14 @@
 
 #include "common/resume.h"
 #include "exchange/user_probe.h"
+#include "fleet/shards.h"
 #include "gate/compare.h"
 #include "gate/known_failures.h"
 #include "render/text_report.h"
 #include "report/json.h"
 #include "report/plans.h"
 #include "run/interrupt.h"
+#include "run/peaks.h"
 #include "run/rounds.h"
 #include "run/settle.h"
 
@@ -76,6 +78,11 @@ class Run {
     if (!call.settings.plans.empty()) saved_ = read_plans(call.settings.plans);
     if (!call.baseline.empty()) baseline_ = read_report(call.baseline);
     problems_ = resolve_problems(with_implied_problems(), console_);
+    if (call.shard) {
+      shard_ = call.shard;
+      shard_->sweep = sweep_digest(problems_, call.settings);
+      problems_ = take_shard(problems_, *shard_);
+    }
     // The worker reads a single problem's files before it runs anything, too.
     if (!call.settings.inputs.empty() && problems_.size() > 1) {
       for (const Problem& problem : problems_) read_user_probe(*problem.op, call.settings.inputs);
@@ -92,7 +99,8 @@ class Run {
     }
     report_ = {.environment = session.environment(),
                .settings = call_.settings,
-               .not_imported = call_.problems.refusals};
+               .not_imported = call_.problems.refusals,
+               .shards = shard_};
     if (baseline_) require_comparable(*baseline_, call_.baseline, report_, kThisRun, call_.gate);
     if (baseline_) index_results(*baseline_, call_.baseline);
     journal_ = open_journal(call_, problems_, report_, console_);
@@ -181,7 +189,7 @@ class Run {
 
   ExitCode conclude() {
     report_.complete = !interrupted();
-    if (report_.complete) note_idle_patterns(report_, console_);
+    if (report_.complete && !shard_) note_idle_patterns(report_, console_);
     apply_known_failures(report_, known_);
     if (baseline_) {
       // A run's own findings fail it, whatever the baseline had.
@@ -207,6 +215,7 @@ class Run {
   std::vector<PlanEntry> saved_;
   std::optional<Report> baseline_;
   std::vector<Problem> problems_;
+  std::optional<Shards> shard_;
   std::map<std::string, SavedPlan> plans_;
   std::unique_ptr<Journal> journal_;
   Report report_;

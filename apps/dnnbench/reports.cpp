@@ -1,7 +1,10 @@
 // The commands that read reports, and run nothing.
+#include <filesystem>
 #include <future>
 
 #include "dnnbench/commands.h"
+#include "fleet/judge.h"
+#include "fleet/shards.h"
 #include "gate/compare.h"
 #include "gate/known_failures.h"
 #include "gate/merge.h"
@@ -9,6 +12,42 @@
 #include "report/json.h"
 
 namespace dnnbench {
+
+namespace {
+
+// A directory stands for the report that `dnncheck qualify` writes into it.
+Report gather(const Invocation& call) {
+  std::vector<std::pair<std::string, Report>> reports;
+  Strings empty_directories;
+  Strings hosts;
+  for (const std::string& given : call.files) {
+    std::error_code ignored;
+    const bool is_directory = std::filesystem::is_directory(given, ignored);
+    const std::string file =
+        is_directory ? (std::filesystem::path(given) / "report.json").string() : given;
+    if (is_directory && !std::filesystem::exists(file, ignored)) {
+      empty_directories.push_back("directory " + given);
+      continue;
+    }
+    const Report& report = reports.emplace_back(file, read_report(file)).second;
+    if (!report.qualification) hosts.push_back(report.environment.host);
+    for (const Source& source : report.sources) hosts.push_back(source.environment.host);
+  }
+  if (reports.empty()) throw InputError("{} holds no report.json", call.files.front());
+  Report report = merge(std::move(reports));
+  if (report.qualification) {
+    for (const DeviceRecord& device : report.qualification->devices) hosts.push_back(device.host);
+    report.qualification->tolerance = call.tolerance.value_or(report.qualification->tolerance);
+    judge_devices(*report.qualification);
+  } else if (call.tolerance) {
+    throw InputError("--tolerance applies to the reports of 'dnncheck qualify'");
+  }
+  find_absentees(report, hosts, call.expected_nodes);
+  add_missing(report.missing, empty_directories);
+  return report;
+}
+
+}  // namespace
 
 ExitCode run_compare(const Invocation& call) {
   if (call.files.size() != 2)
@@ -26,9 +65,10 @@ ExitCode run_compare(const Invocation& call) {
 ExitCode run_report(const Invocation& call) {
   if (call.files.empty()) throw InputError("report takes one or more files that --json wrote");
   Console console(call);
-  std::vector<std::pair<std::string, Report>> reports;
-  for (const std::string& file : call.files) reports.emplace_back(file, read_report(file));
-  Report report = merge(std::move(reports));
+  Report report = gather(call);
+  if (report.qualification && !call.known_failures.empty())
+    throw InputError("give --known-failures to 'dnncheck qualify', which records what they excuse");
+  if (report.qualification) return finish(report, call, console);
   if (report.comparison && !call.known_failures.empty())
     throw InputError("{} holds a finished comparison; give --known-failures to compare",
                      call.files.front());

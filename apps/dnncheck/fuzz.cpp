@@ -6,6 +6,7 @@
 #include "dnncheck/commands.h"
 #include "render/text_report.h"
 #include "run/interrupt.h"
+#include "run/shrink.h"
 
 namespace dnnbench {
 namespace {
@@ -57,42 +58,6 @@ std::vector<Theme> themes_of(const Invocation& call) {
     if (refusals.size() == chosen.size()) throw InputError("{}", refusals.front());
   }
   return themes;
-}
-
-bool fails_alike(const ProblemResult& result, const AlgorithmResult& fault) {
-  const AlgorithmResult* again = result.find(fault.id);
-  return again != nullptr && again->verdict.status == fault.verdict.status;
-}
-
-// Takes the first simpler problem that fails in the same way, until none does.
-ProblemResult shrink(const Settings& settings, ProblemResult failing,
-                     const AlgorithmResult& fault) {
-  Session session(settings);
-  const Family& family = find_family(failing.problem.op->family());
-  const std::int64_t deadline = monotonic_ns() + kShrinkNs;
-  std::set<std::string> tried{failing.problem.op->spec()};
-  std::erase_if(failing.algorithms,
-                [&](const AlgorithmResult& other) { return other.id != fault.id; });
-  failing.default_choice.clear();
-  for (bool shrunk = true; shrunk;) {
-    shrunk = false;
-    for (const std::string& spec : failing.problem.op->simplifications()) {
-      if (interrupted() || monotonic_ns() > deadline) return failing;
-      Problem simpler;
-      try {
-        simpler = parse_problem(family, spec);
-      } catch (const InputError&) {
-        continue;
-      }
-      if (!tried.insert(simpler.op->spec()).second) continue;
-      ProblemResult result = session.run(simpler);
-      shrunk = fails_alike(result, fault);
-      if (!shrunk) continue;
-      failing = std::move(result);
-      break;
-    }
-  }
-  return failing;
 }
 
 class Fuzzer {
@@ -155,7 +120,7 @@ class Fuzzer {
                                result.problem.op->to_string()));
     Settings alone = call_.settings;
     alone.algos = {fault.id};
-    ProblemResult minimal = shrink(alone, result, fault);
+    ProblemResult minimal = shrink(alone, result, fault, monotonic_ns() + kShrinkNs);
     minimal.problem.name = "minimal";
     if (!minimal_.insert(fault.id + minimal.problem.op->to_string()).second)
       return console_.print(", which shrinks to the same as before\n");

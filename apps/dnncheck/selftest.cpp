@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
+#include "core/heartbeat.h"
 #include "dnncheck/commands.h"
 #include "dnncheck/selftest_cases.h"
 #include "render/text_report.h"
@@ -62,6 +64,16 @@ Group group_of(const AlgorithmResult& algorithm) {
   return algorithm.id.find("winograd") != std::string::npos || algorithm.id.starts_with("zoo/fft")
              ? kTransform
              : kDirect;
+}
+
+// An honest algorithm passes, and a fault that is planted in it does not.
+bool is_as_expected(const ProblemResult& result, const AlgorithmResult& algorithm) {
+  const std::size_t plus = algorithm.id.find('+');
+  const Status status = algorithm.verdict.status;
+  // An honest algorithm that did not run proves as little as one that failed.
+  if (plus == std::string::npos) return status == Status::pass || status == Status::unchecked;
+  return status <= Status::imprecise &&
+         !is_finding(result.find(algorithm.id.substr(0, plus))->verdict.status);
 }
 
 class SelfTest {
@@ -131,11 +143,7 @@ class SelfTest {
       if (algorithm.verdict.reason == kPendingReason) continue;
       const std::size_t plus = algorithm.id.find('+');
       const Status status = algorithm.verdict.status;
-      // An honest algorithm that did not run proves as little as one that failed.
-      bool expected = status == Status::pass || status == Status::unchecked;
-      if (plus != std::string::npos)
-        expected = status <= Status::imprecise &&
-                   !is_finding(result.find(algorithm.id.substr(0, plus))->verdict.status);
+      const bool expected = is_as_expected(result, algorithm);
       count(algorithm, expected, topic);
       if (expected) continue;
       surprises.push_back(algorithm);
@@ -249,6 +257,38 @@ class SelfTest {
 ExitCode run_selftest(const Invocation& call) {
   catch_interrupts();
   return SelfTest(call).run();
+}
+
+Change brief_selftest(const Settings& settings, double seconds) {
+  constexpr std::int64_t kLeastFaults = 100;
+  std::vector<Case> all = cases(selftest_topics());
+  std::erase_if(all, [](const Case& one) { return !one.topic || one.problem.op->flops() > 1e6; });
+  Session session({.mode = Mode::check,
+                   .backends = {"zoo"},
+                   .threads = settings.threads,
+                   .check = {.seed = settings.check.seed, .repeat = 1}});
+  const std::int64_t end = monotonic_ns() + std::llround(seconds * 1e9);
+  Score caught;
+  Score false_alarms;
+  // A prime step goes through all of them, and from topic to topic.
+  for (std::size_t i = 0;
+       i < all.size() && !interrupted() && (caught.tries < kLeastFaults || monotonic_ns() < end);
+       ++i) {
+    const ProblemResult result = session.run(all[i * 1009 % all.size()].problem);
+    if (!result.error.empty())
+      return {.effect = Effect::inconclusive, .kind = "self-test", .detail = result.error};
+    for (const AlgorithmResult& algorithm : result.algorithms) {
+      const bool expected = is_as_expected(result, algorithm);
+      algorithm.id.find('+') == std::string::npos ? false_alarms.add(!expected)
+                                                  : caught.add(expected);
+    }
+  }
+  // A small sample is held to less than the whole self-test is.
+  const bool sound = false_alarms.hits == 0 && caught.share() >= 0.9;
+  return {.effect = sound ? Effect::same : Effect::inconclusive,
+          .kind = "self-test",
+          .detail = fmt::format("the checker caught {} of {} planted faults, with {}", caught.hits,
+                                caught.tries, counted(false_alarms.hits, "false alarm"))};
 }
 
 }  // namespace dnnbench

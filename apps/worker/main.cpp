@@ -29,20 +29,31 @@ void note_fault_addresses() {
   setrlimit(RLIMIT_CORE, &no_core);
 }
 
-void serve(Laboratory& laboratory, const Request& request, const Channel& channel) {
-  const OperatorPtr op = parse_problem(request.problem).op;
+void serve(Laboratory& laboratory, const Request& request, const Channel& channel, Reply& reply) {
+  const OperatorPtr op = request.problem.empty() ? nullptr : parse_problem(request.problem).op;
+  const auto device = [&]() -> Device& { return *laboratory.backends().front()->device(); };
   switch (request.task) {
     case Task::evaluate:
     case Task::retime:
+    case Task::soak:
       return evaluate(laboratory, *op, request, channel);
     case Task::copy:
-      return channel.send(Reply{.copy_gb_per_s = copy_rate(*laboratory.backends().front()->device(),
-                                                           op->bytes(), Cache::warm)});
+      reply.copy_gb_per_s = copy_rate(device(), op->bytes(), Cache::warm);
+      return;
     case Task::dump:
       return write_dump(request.directory, op, request.arithmetic, laboratory.settings());
     case Task::verify:
-      return channel.send(
-          Reply{.algorithms = {{.id = "files/out", .verdict = verify_dump(request.directory)}}});
+      reply.algorithms = {{.id = "files/out", .verdict = verify_dump(request.directory)}};
+      return;
+    case Task::telemetry: {
+      const Step step("", "reading telemetry");
+      reply.telemetry = read_telemetry(device().info());
+      return;
+    }
+    case Task::count: {
+      const Step step("", "counting devices");
+      reply.device_count = count_devices(request.backend);
+    }
   }
 }
 
@@ -99,7 +110,7 @@ int run() {
     reply.environment = laboratory->environment();
   });
   for (Request request; laboratory != nullptr && receive(channel, request);) {
-    answer(channel, [&](Reply&) { serve(*laboratory, request, channel); });
+    answer(channel, [&](Reply& reply) { serve(*laboratory, request, channel, reply); });
   }
   return 0;
 }

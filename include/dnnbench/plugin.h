@@ -164,6 +164,13 @@ __attribute__((visibility("default"))) void dnnbench_list_knobs(
     const dnnbench_problem* problem, const char* algorithm, void* list,
     void (*add)(void* list, const char* knob, const int64_t* values, int32_t value_count));
 
+/* Optional, for `dnncheck qualify`: how many indices open() accepts. Otherwise there is one. It is
+ * called in a process of its own, before or without open(). */
+__attribute__((visibility("default"))) int32_t dnnbench_count_devices(void);
+
+/* Optional, for a device that NVML knows: the address of the open one, as "00000000:17:00.0". */
+__attribute__((visibility("default"))) const char* dnnbench_pci_address(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "backend/catalog.h"
+#include "backend/module.h"
 #include "backend/plugin_backend.h"
 
 namespace dnnbench {
@@ -27,18 +28,16 @@ std::string library_path(const void* symbol) {
 
 std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOptions& options) {
   if (is_plugin_path(name)) return load_plugin(name, options);
-  if (const std::string remedy = how_to_get(name); !remedy.empty()) {
-    throw Error("this build has no {} backend; {}", name, remedy);
-  }
-  // Modules stay loaded until the worker exits.
-  void* const module = dlopen(module_path(name).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (module == nullptr) {
-    throw Error("cannot load the {} backend: {}; --library-path names the directory of a library",
-                name, dlerror());
-  }
   const auto create = reinterpret_cast<decltype(&dnnbench_create_backend)>(
-      dlsym(module, "dnnbench_create_backend"));
+      dlsym(open_module(name), "dnnbench_create_backend"));
   return std::unique_ptr<Backend>(create(name, options));
+}
+
+int count_devices(const std::string& name) {
+  if (is_plugin_path(name)) return count_plugin_devices(name);
+  if (!runs_on_gpus(name)) return 1;
+  return reinterpret_cast<decltype(&dnnbench_count_gpus)>(
+      dlsym(open_module(name), "dnnbench_count_gpus"))();
 }
 
 }  // namespace dnnbench

@@ -42,7 +42,13 @@ struct BackendOptions {
 // no usable plugin, and Error if the device cannot be used.
 std::unique_ptr<Backend> load_backend(const std::string& name, const BackendOptions& options);
 
+// How many devices it can open. Throws as load_backend() does.
+int count_devices(const std::string& name);
+
 // Each built-in backend is a module that defines this.
 extern "C" Backend* dnnbench_create_backend(const std::string& name, const BackendOptions& options);
+
+// And one for GPUs this too.
+extern "C" int dnnbench_count_gpus();
 
 }  // namespace dnnbench

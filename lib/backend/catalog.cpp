@@ -70,6 +70,8 @@ bool is_plugin_path(const std::string& backend) {
   return backend.find('/') != std::string::npos || backend.ends_with(".so");
 }
 
+bool runs_on_gpus(const std::string& backend) { return find_built_in(backend).module == "cuda"; }
+
 fs::path module_path(const std::string& backend) {
   return install_root() / "lib/dnnbench" / fmt::format("{}.so", find_built_in(backend).module);
 }

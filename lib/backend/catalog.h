@@ -9,6 +9,7 @@
 namespace dnnbench {
 
 bool is_plugin_path(const std::string& backend);
+bool runs_on_gpus(const std::string& backend);
 
 // Throws InputError for an unknown name.
 std::filesystem::path module_path(const std::string& backend);

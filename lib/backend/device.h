@@ -18,6 +18,8 @@ struct DeviceInfo {
   std::int64_t memory_bytes = 0;  // Free when the worker started.
   bool is_host = false;
   std::vector<std::string> backends;  // Those that run on it.
+  std::string pci_address;            // By which NVML knows it.
+  std::int64_t processors = 0;        // The SMs that this process sees.
 };
 
 struct DeviceTraits {

@@ -21,6 +21,17 @@ bool is_valid_name(const char* name) {
   });
 }
 
+void* open_plugin(const std::string& path) {
+  void* const library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw InputError("{} is not a loadable plugin: {}", path, dlerror());
+  return library;
+}
+
+template <class Function>
+Function* exported(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
 class PluginRunner final : public Runner {
  public:
   PluginRunner(const dnnbench_plugin& plugin, std::shared_ptr<const ProblemView> problem,
@@ -77,14 +88,16 @@ Candidate to_candidate(const dnnbench_algorithm& algorithm) {
 
 class PluginBackend final : public Backend {
  public:
-  using ListKnobs = decltype(&dnnbench_list_knobs);
-
-  PluginBackend(const dnnbench_plugin& plugin, ListKnobs list_knobs, std::string path,
+  PluginBackend(const dnnbench_plugin& plugin, void* library, std::string path,
                 const BackendOptions& options)
-      : plugin_(plugin), list_knobs_(list_knobs), path_(std::move(path)) {
+      : plugin_(plugin),
+        list_knobs_(exported<decltype(dnnbench_list_knobs)>(library, "dnnbench_list_knobs")),
+        path_(std::move(path)) {
     const dnnbench_device* device = nullptr;
     if (plugin.open != nullptr) check(plugin, plugin.open(options.device, &device));
-    if (device != nullptr) device_ = make_plugin_device(plugin, *device);
+    const auto address = exported<decltype(dnnbench_pci_address)>(library, "dnnbench_pci_address");
+    if (device != nullptr)
+      device_ = make_plugin_device(plugin, *device, address != nullptr ? address() : nullptr);
   }
 
   std::string name() const override { return plugin_.name; }
@@ -158,7 +171,7 @@ class PluginBackend final : public Backend {
   }
 
   const dnnbench_plugin& plugin_;
-  ListKnobs list_knobs_;
+  decltype(&dnnbench_list_knobs) list_knobs_;
   std::string path_;
   std::unique_ptr<Device> device_;
 };
@@ -179,11 +192,8 @@ void check(const dnnbench_plugin& plugin, dnnbench_status status) {
 }
 
 std::unique_ptr<Backend> load_plugin(const std::string& path, const BackendOptions& options) {
-  const std::string file = std::filesystem::absolute(path).lexically_normal();
-  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw InputError("{} is not a loadable plugin: {}", path, dlerror());
-  const auto entry =
-      reinterpret_cast<decltype(&dnnbench_get_plugin)>(dlsym(library, "dnnbench_get_plugin"));
+  void* const library = open_plugin(path);
+  const auto entry = exported<decltype(dnnbench_get_plugin)>(library, "dnnbench_get_plugin");
   const dnnbench_plugin* const plugin = entry != nullptr ? entry() : nullptr;
   if (plugin == nullptr) {
     throw InputError(
@@ -200,8 +210,13 @@ std::unique_ptr<Backend> load_plugin(const std::string& path, const BackendOptio
     throw InputError("{} lacks a valid name, offer(), create(), launch() or destroy()", path);
   }
   return std::make_unique<PluginBackend>(
-      *plugin, reinterpret_cast<PluginBackend::ListKnobs>(dlsym(library, "dnnbench_list_knobs")),
-      file, options);
+      *plugin, library, std::filesystem::absolute(path).lexically_normal(), options);
+}
+
+int count_plugin_devices(const std::string& path) {
+  const auto count =
+      exported<decltype(dnnbench_count_devices)>(open_plugin(path), "dnnbench_count_devices");
+  return count != nullptr ? std::clamp(count(), 0, 1024) : 1;
 }
 
 }  // namespace dnnbench

@@ -6,11 +6,14 @@ namespace {
 
 class PluginDevice final : public Device {
  public:
-  PluginDevice(const dnnbench_plugin& plugin, const dnnbench_device& device)
+  PluginDevice(const dnnbench_plugin& plugin, const dnnbench_device& device,
+               const char* pci_address)
       : plugin_(plugin),
         device_(device),
-        info_{device.name, device.driver != nullptr ? device.driver : "", device.free_bytes,
-              false} {}
+        info_{.name = device.name,
+              .driver = device.driver != nullptr ? device.driver : "",
+              .memory_bytes = device.free_bytes,
+              .pci_address = pci_address != nullptr ? pci_address : ""} {}
 
   DeviceInfo info() override { return info_; }
   DeviceTraits traits() const override {
@@ -64,14 +67,14 @@ class PluginDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> make_plugin_device(const dnnbench_plugin& plugin,
-                                           const dnnbench_device& device) {
+                                           const dnnbench_device& device, const char* pci_address) {
   if (device.name == nullptr || device.allocate == nullptr || device.release == nullptr ||
       device.upload == nullptr || device.download == nullptr || device.synchronize == nullptr ||
       (device.start_timer == nullptr) != (device.stop_timer == nullptr)) {
     throw InputError("the device of the plugin {} lacks its name or a required function",
                      quote(plugin.name));
   }
-  return std::make_unique<PluginDevice>(plugin, device);
+  return std::make_unique<PluginDevice>(plugin, device, pci_address);
 }
 
 }  // namespace dnnbench

@@ -1,5 +1,7 @@
 #include "core/heartbeat.h"
 
+#include <fmt/chrono.h>
+
 #include <chrono>
 
 namespace dnnbench {
@@ -20,6 +22,8 @@ void attach_heartbeat(Heartbeat* shared) { current() = shared; }
 std::int64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
+
+std::string utc_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 Step::Step(std::string_view algorithm, std::string_view activity) {
   assign(heartbeat().algorithm, algorithm);

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace dnnbench {
@@ -28,6 +29,8 @@ struct Heartbeat {
 Heartbeat& heartbeat();
 void attach_heartbeat(Heartbeat* shared);
 std::int64_t monotonic_ns();
+// As 2027-01-31T23:59:59Z.
+std::string utc_now();
 
 template <std::size_t Size>
 void assign(std::array<char, Size>& field, std::string_view text) {

@@ -155,4 +155,10 @@ std::string format_duration(double microseconds) {
   return microseconds < 1e6 ? scaled(microseconds / 1e3, "ms") : scaled(microseconds / 1e6, "s");
 }
 
+void add_missing(Strings& list, const Strings& more) {
+  for (const std::string& one : more) {
+    if (std::ranges::count(list, one) == 0) list.push_back(one);
+  }
+}
+
 }  // namespace dnnbench

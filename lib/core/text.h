@@ -14,6 +14,8 @@ std::string lower_case(std::string_view text);
 // Pieces are trimmed, and empty ones kept.
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& pieces, std::string_view separator);
+// Appends those that it does not hold yet.
+void add_missing(Strings& list, const Strings& more);
 
 // Quotes a user's text for a message: shortened, with control characters escaped.
 std::string quote(std::string_view text);

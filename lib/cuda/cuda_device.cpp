@@ -56,7 +56,12 @@ class CudaDevice final : public Device {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total));
-    return {properties_.name, driver_version(), static_cast<std::int64_t>(free), false};
+    return {.name = properties_.name,
+            .driver = driver_version(),
+            .memory_bytes = static_cast<std::int64_t>(free),
+            .pci_address = fmt::format("{:08x}:{:02x}:{:02x}.0", properties_.pciDomainID,
+                                       properties_.pciBusID, properties_.pciDeviceID),
+            .processors = properties_.multiProcessorCount};
   }
 
   DeviceTraits traits() const override {
@@ -239,10 +244,15 @@ void check(cudaError_t status) {
   throw Error("{}", text);
 }
 
+int count_gpus() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count));
+  return count;
+}
+
 Gpu open_gpu(int index) {
   try {
-    int count = 0;
-    check(cudaGetDeviceCount(&count));
+    const int count = count_gpus();
     if (index >= count)
       throw InputError("--device {} does not exist; this host has {}", index,
                        counted(count, "GPU"));

@@ -14,6 +14,7 @@ struct Gpu {
   cudaStream_t stream;  // All work goes here.
 };
 
+int count_gpus();
 // A worker uses one GPU. Throws Error, with the cause, if it is unusable.
 Gpu open_gpu(int index);
 

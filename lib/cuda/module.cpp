@@ -136,3 +136,5 @@ dnnbench::Backend* dnnbench::dnnbench_create_backend(const std::string& name,
   if (name == "cublas") return new cuda::CublasBackend(options);
   return new cuda::CudnnBackend(options);
 }
+
+int dnnbench::dnnbench_count_gpus() { return cuda::count_gpus(); }

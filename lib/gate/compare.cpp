@@ -188,6 +188,9 @@ Strings require_comparable(const Report& old, const std::string& old_label, cons
   for (const auto& [report, label] : {std::pair{&old, &old_label}, {&now, &new_label}}) {
     if (report->settings.mode == Mode::list)
       throw InputError("{} only lists algorithms, so it has nothing to compare", *label);
+    if (report->qualification)
+      throw InputError("{} is a qualification; 'dnnbench report' sets those against each other",
+                       *label);
     if (!report->sources.empty())
       throw InputError("{} was merged from different settings; compare its parts", *label);
   }
@@ -261,7 +264,7 @@ ReportChanges compare(const Report& old, const std::string& old_label, const Rep
     found.changes.push_back(
         {.effect = Effect::inconclusive, .kind = std::move(kind), .detail = std::move(detail)});
   };
-  if (!old.complete) doubt("incomplete report", old_label);
+  if (!old.complete || !old.missing.empty()) doubt("incomplete report", old_label);
   if (!now.complete) doubt("incomplete report", new_label);
   for (const std::string& record : now.not_imported) doubt("not imported", record);
   if (remaining.size() == old.results.size())

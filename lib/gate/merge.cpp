@@ -1,12 +1,21 @@
 #include "gate/merge.h"
 
+#include <filesystem>
+#include <set>
+
+#include "fleet/judge.h"
+#include "fleet/shards.h"
 #include "gate/compare.h"
 
 namespace dnnbench {
 namespace {
 
-std::string setting_of(const Source& source) {
+// The shards of a sweep run wherever a scheduler puts them.
+std::string setting_of(const Source& source, bool anywhere) {
   const Environment& environment = source.environment;
+  if (anywhere)
+    return fmt::format("{}\n{}\n{}", devices_text(environment), libraries_text(environment),
+                       timing_text(source.settings));
   std::string paths;
   for (const LibraryInfo& library : environment.libraries)
     paths += library.path + library.stamp + "\n";
@@ -40,12 +49,48 @@ void pool(ProblemResult& result, ProblemResult other) {
   rank(result);
 }
 
+// The reproducers stay with their hosts' reports; the devices' records point to them.
+Report merge_fleet(std::vector<std::pair<std::string, Report>> labelled) {
+  const Report& first = labelled.front().second;
+  Report merged{.complete = true, .environment = first.environment, .settings = first.settings};
+  Qualification fleet{.tolerance = HUGE_VAL};
+  std::set<std::string> seen;
+  for (auto& [label, report] : labelled) {
+    if (!report.qualification)
+      throw InputError("{} is not a qualification, and cannot be merged with one", label);
+    merged.complete &= report.complete;
+    add_missing(merged.not_imported, report.not_imported);
+    add_missing(merged.missing, report.missing);
+    fleet.tolerance = std::min(fleet.tolerance, report.qualification->tolerance);
+    const auto locate = [directory =
+                             std::filesystem::path(label).parent_path()](std::string& evidence) {
+      if (!evidence.empty()) evidence = directory / evidence;
+    };
+    for (DeviceRecord& device : report.qualification->devices) {
+      // A report that is given twice is no second witness.
+      if (!seen.insert(device.label() + device.started + device.plan).second) continue;
+      for (Failure& failure : device.failures) locate(failure.evidence);
+      for (Soak& soak : device.soaks) locate(soak.evidence);
+      fleet.devices.push_back(std::move(device));
+    }
+  }
+  judge_devices(fleet);
+  merged.qualification = std::move(fleet);
+  return merged;
+}
+
 }  // namespace
 
 Report merge(std::vector<std::pair<std::string, Report>> labelled) {
   if (labelled.size() == 1) return std::move(labelled.front().second);
+  if (std::ranges::any_of(labelled,
+                          [](const auto& one) { return one.second.qualification.has_value(); }))
+    return merge_fleet(std::move(labelled));
   const Report& first = labelled.front().second;
-  Report merged{.complete = true, .environment = first.environment, .settings = first.settings};
+  Report merged{.complete = true,
+                .environment = first.environment,
+                .settings = first.settings,
+                .shards = first.shards};
   std::map<std::string, std::size_t> settings;
   std::map<std::pair<std::size_t, std::string>, std::size_t> positions;
   for (auto& [label, report] : labelled) {
@@ -55,10 +100,9 @@ Report merge(std::vector<std::pair<std::string, Report>> labelled) {
       throw InputError("{} and {} cannot be merged, since one only lists algorithms",
                        labelled.front().first, label);
     merged.complete &= report.complete;
-    for (const std::string& record : report.not_imported) {
-      if (std::ranges::count(merged.not_imported, record) == 0)
-        merged.not_imported.push_back(record);
-    }
+    join_shards(merged.shards, report.shards, label);
+    add_missing(merged.not_imported, report.not_imported);
+    add_missing(merged.missing, report.missing);
     for (const KnownFailure& entry : report.known_failures) {
       if (std::ranges::count(merged.known_failures, entry.origin, &KnownFailure::origin) == 0)
         merged.known_failures.push_back(entry);
@@ -67,7 +111,8 @@ Report merge(std::vector<std::pair<std::string, Report>> labelled) {
       report.sources = {{"", report.environment, report.settings, report.peaks}};
     std::map<std::string, std::size_t> own;
     for (const Source& source : report.sources) {
-      const auto [known, added] = settings.emplace(setting_of(source), merged.sources.size());
+      const auto [known, added] =
+          settings.emplace(setting_of(source, merged.shards.has_value()), merged.sources.size());
       if (added)
         merged.sources.emplace_back(source).label =
             source.label.empty() ? label : label + ": " + source.label;

@@ -1,4 +1,4 @@
-#include <map>
+#include <algorithm>
 
 #include "render/formats.h"
 #include "render/summary.h"
@@ -74,9 +74,19 @@ std::string change_rows(const Report& report) {
   return text;
 }
 
+std::string device_lines(const Qualification& qualification) {
+  std::string text;
+  for (Strings& row : device_rows(qualification)) {
+    std::ranges::transform(row, row.begin(), text_cell);
+    text += join(row, ",") + "\r\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string csv_report(const Report& report) {
+  if (report.qualification) return device_lines(*report.qualification);
   return report.comparison ? change_rows(report) : algorithm_rows(report);
 }
 

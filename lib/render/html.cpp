@@ -45,6 +45,7 @@ void write_algorithm(JsonWriter io, const AlgorithmResult& algorithm, std::size_
     medians.push_back(estimate_median(round.samples_us).median);
   }
   io.field("us", rounded(algorithm.time->estimate.median));
+  io.optional("throttled", algorithm.time->throttled);
   io.field("samples", thinned(all, samples));
   io.field("rounds", thinned(medians, samples));
 }
@@ -95,19 +96,10 @@ std::string page_data(const Report& report) {
     JsonWriter io(text);
     io.field("outcome", outcome_word(report));
     io.field("verdict", verdict_text(report));
-    Strings lines = baseline_lines(report);
     std::map<std::string, Peaks> peaks{{"", report.peaks}};
-    if (report.sources.empty())
-      lines.insert(lines.begin(),
-                   fmt::format("{}; host {}", setting_text(report.environment, report.settings),
-                               report.environment.host));
-    for (const Source& source : report.sources) {
-      lines.push_back(fmt::format("{}: {}; host {}", source.label,
-                                  setting_text(source.environment, source.settings),
-                                  source.environment.host));
-      peaks[source.label] = source.peaks;
-    }
-    io.field("lines", lines);
+    for (const Source& source : report.sources) peaks[source.label] = source.peaks;
+    io.field("lines", setting_lines(report));
+    if (report.qualification) io.field("devices", device_rows(*report.qualification));
     io.field("peaks", peaks);
     if (report.comparison) io.field("threshold", report.comparison->threshold);
     std::vector<Change> changes = attention_list(report);

@@ -86,10 +86,17 @@ std::string junit_report(const Report& report) {
     if (of_status && change.effect == Effect::improves) continue;
     std::string name(trim((of_status ? "" : change.kind) + " " + change.algorithm));
     if (change.time) name = "time of the " + change.time->role;
-    suites.add(change.problem.empty() ? "report" : problem_label(change.problem, change.name), name,
+    const std::string suite = problem_label(change.problem, change.name);
+    suites.add(suite.empty() ? "report" : suite, name,
                kTags.at(static_cast<std::size_t>(change.effect)),
                change.kind + ": " + detail_text(change), change.rerun,
                change.time ? change.time->new_us : 0);
+  }
+  if (report.qualification) {
+    for (const DeviceRecord& device : report.qualification->devices) {
+      if (device.verdict == "pass") suites.add(device.label(), "qualifies", "", {}, {}, 0);
+    }
+    return suites.text();
   }
   for (const ProblemResult& result : report.results) {
     const std::string suite =

@@ -61,6 +61,15 @@ std::string times_table(const Report& report) {
   return table("| Problem | Best | Median | Default against it |\n|---|---|---:|---:|\n", rows);
 }
 
+std::string devices_table(const Qualification& qualification) {
+  std::vector<Strings> rows = device_rows(qualification);
+  const std::string head = fmt::format("\n| {} |\n|{}\n", join(rows.front(), " | "),
+                                       join(Strings(rows.front().size(), "---|"), ""));
+  rows.erase(rows.begin());
+  for (Strings& row : rows) std::ranges::transform(row, row.begin(), literal);
+  return table(head, rows);
+}
+
 std::string unchanged_table(const std::vector<Change>& changes) {
   std::vector<Strings> rows;
   for (const Change& change : changes) {
@@ -77,15 +86,12 @@ std::string unchanged_table(const std::vector<Change>& changes) {
 std::string markdown_report(const Report& report) {
   std::string text =
       fmt::format("## dnnbench: {}\n\n{}\n\n", outcome_word(report), verdict_text(report));
-  Strings lines = baseline_lines(report);
-  if (report.sources.empty())
-    lines.insert(lines.begin(), setting_text(report.environment, report.settings));
-  for (const Source& source : report.sources)
-    lines.push_back(source.label + ": " + setting_text(source.environment, source.settings));
+  Strings lines = setting_lines(report);
   lines.resize(std::min<std::size_t>(lines.size(), 12));
   for (const std::string& line : lines) text += "- " + literal(line) + "\n";
   const std::vector<Change> changes = attention_list(report);
   text += attention_table(changes);
+  if (report.qualification) return text + devices_table(*report.qualification);
   if (const std::string times = report.comparison ? unchanged_table(changes) : times_table(report);
       !times.empty())
     text += fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n",

@@ -50,13 +50,7 @@ std::vector<Change> own_troubles(const Report& report) {
       add(Effect::inconclusive, "no verdict",
           result.error.empty() ? "no algorithm passed" : result.error, {});
   }
-  if (!report.complete)
-    all.push_back({.effect = Effect::inconclusive,
-                   .kind = "incomplete report",
-                   .detail = "the run did not finish"});
-  for (const std::string& record : report.not_imported)
-    all.push_back({.effect = Effect::inconclusive, .kind = "not imported", .detail = record});
-  if (report.results.empty())
+  if (report.results.empty() && !report.shards)
     all.push_back(
         {.effect = Effect::inconclusive, .kind = "no verdict", .detail = "it holds no problem"});
   return all;
@@ -93,6 +87,12 @@ std::string_view outcome_word(const Report& report) {
 }
 
 std::string verdict_text(const Report& report) {
+  std::string gaps;
+  if (!report.missing.empty())
+    gaps += fmt::format("; {} missing", counted(std::ssize(report.missing), "report"));
+  if (!report.not_imported.empty()) gaps += "; some records were not imported";
+  if (!report.complete) gaps += "; the run is incomplete";
+  if (report.qualification) return device_counts(*report.qualification) + gaps;
   const bool listing = report.settings.mode == Mode::list;
   std::array<std::int64_t, kStatusNames.size()> counts{};
   std::int64_t known = 0;
@@ -113,17 +113,31 @@ std::string verdict_text(const Report& report) {
   }
   if (known > 0) parts.push_back(counted(known, "known failure"));
   std::string line = counted(std::ssize(report.results), "problem");
+  if (const auto& shards = report.shards)
+    line += fmt::format(" in {} of {}", shards->held.size(), counted(shards->count, "shard"));
   if (report.comparison) line += "; " + comparison_counts(*report.comparison);
   if (!parts.empty()) line += "; algorithms: " + join(parts, ", ");
   if (unanswered > 0)
     line += fmt::format("; {} without {}", counted(unanswered, "problem"),
                         listing ? "a usable algorithm" : "a complete pass");
-  if (!report.not_imported.empty()) line += "; some records were not imported";
-  return line + (report.complete ? "" : "; the run is incomplete");
+  return line + gaps;
 }
 
 std::vector<Change> attention_list(const Report& report) {
-  std::vector<Change> all = report.comparison ? report.comparison->changes : own_troubles(report);
+  std::vector<Change> all;
+  if (report.comparison) {
+    all = report.comparison->changes;
+  } else {
+    all = report.qualification ? report.qualification->changes : own_troubles(report);
+    if (!report.complete)
+      all.push_back({.effect = Effect::inconclusive,
+                     .kind = "incomplete report",
+                     .detail = "the run did not finish"});
+    for (const std::string& record : report.not_imported)
+      all.push_back({.effect = Effect::inconclusive, .kind = "not imported", .detail = record});
+  }
+  for (const std::string& absent : report.missing)
+    all.push_back({.effect = Effect::fails, .kind = "never reported", .detail = absent});
   for (const KnownFailure& entry : report.known_failures) {
     if (!entry.is_stale()) continue;
     const bool fixed = entry.passed > 0;
@@ -146,6 +160,19 @@ Strings baseline_lines(const Report& report) {
   return lines;
 }
 
+Strings setting_lines(const Report& report) {
+  if (report.qualification) return qualification_lines(*report.qualification);
+  const auto line = [](const Environment& environment, const Settings& settings) {
+    return fmt::format("{}; host {}", setting_text(environment, settings), environment.host);
+  };
+  Strings lines = baseline_lines(report);
+  if (report.sources.empty())
+    lines.insert(lines.begin(), line(report.environment, report.settings));
+  for (const Source& source : report.sources)
+    lines.push_back(source.label + ": " + line(source.environment, source.settings));
+  return lines;
+}
+
 std::string ratio_text(const TimeChange& time) {
   return fmt::format("{:+.1f}% ({:+.1f} to {:+.1f})", 100 * (time.ratio - 1), 100 * (time.low - 1),
                      100 * (time.high - 1));
@@ -159,7 +186,7 @@ std::string detail_text(const Change& change) {
 }
 
 std::string problem_label(const std::string& problem, const std::string& name) {
-  return name.empty() ? problem : problem + "  " + name;
+  return name.empty() || problem.empty() ? problem + name : problem + "  " + name;
 }
 
 double allowance_used(const CheckRecord& check, double ProbeRecord::* share) {

@@ -22,6 +22,8 @@ std::vector<Change> attention_list(const Report& report);
 
 // A line for each way in which the baseline's setting differs, and for the files of an `ab`.
 Strings baseline_lines(const Report& report);
+// Those, and what each part of the report ran on.
+Strings setting_lines(const Report& report);
 
 // "+7.1% (+6.0 to +8.2)".
 std::string ratio_text(const TimeChange& time);
@@ -32,5 +34,12 @@ std::string problem_label(const std::string& problem, const std::string& name);
 
 // The largest shares of the allowances that any probe used.
 double allowance_used(const CheckRecord& check, double ProbeRecord::* share = &ProbeRecord::used);
+
+// The headings, then a row per device, with those that did not pass first.
+std::vector<Strings> device_rows(const Qualification& qualification);
+// "8 devices: 2 fail, 6 pass".
+std::string device_counts(const Qualification& qualification);
+// What was qualified and how, and what could not be seen.
+Strings qualification_lines(const Qualification& qualification);
 
 }  // namespace dnnbench

@@ -29,6 +29,8 @@ Strings remarks(const ProblemResult& result, const AlgorithmResult& algorithm) {
   if (algorithm.id == result.default_choice) words.emplace_back("default");
   if (algorithm.time && algorithm.time->kernel_us)
     words.push_back("kernel " + format_duration(*algorithm.time->kernel_us));
+  if (algorithm.time && !algorithm.time->throttled.empty())
+    words.push_back("throttled by " + join(algorithm.time->throttled, " and "));
   if (algorithm.verdict.status != Status::pass) return words;
   if (!check.behaves_like.empty()) words.push_back("behaves like " + check.behaves_like);
   return words;
@@ -231,7 +233,8 @@ Colour colour_of(Effect effect) {
 std::string attention_text(const Report& report, const Palette& palette) {
   Table table({"status", "algorithm", "problem"});
   for (const Change& change : attention_list(report)) {
-    const bool is_new = change.effect == Effect::note && change.rerun.empty();
+    const bool is_new =
+        (change.effect == Effect::note && change.rerun.empty()) || change.kind == "never reported";
     if ((report.results.size() > 1 && !change.problem.empty()) || is_new)
       table.add({{change.kind, colour_of(change.effect)}, change.algorithm, change.problem},
                 is_new ? Strings{change.detail} : Strings{});
@@ -273,6 +276,43 @@ std::string comparison_text(const Report& report, const Palette& palette, bool v
   for (const std::string& rows : {times.render(palette), others.render(palette)})
     text += rows.empty() ? rows : "\n" + rows;
   return text;
+}
+
+std::string fleet_text(const Report& report, const Qualification& qualification,
+                       const Palette& palette, bool verbose) {
+  constexpr std::size_t kMostRows = 32;
+  const auto shown = [&](std::size_t count) {
+    return verbose ? count : std::min(count, kMostRows);
+  };
+  const auto rest = [&](std::size_t count) {
+    return shown(count) < count
+               ? fmt::format("  and {} more (--verbose shows all)\n", count - shown(count))
+               : "";
+  };
+  std::string text;
+  for (const std::string& line : qualification_lines(qualification)) text += printable(line) + "\n";
+  const std::vector<Change> changes = attention_list(report);
+  Table reasons({"what", "device", "algorithm", "problem"});
+  for (const Change& change : std::span(changes).first(shown(changes.size()))) {
+    Strings lines{change.detail};
+    if (!change.rerun.empty()) lines.push_back("rerun: " + change.rerun);
+    reasons.add(
+        {{change.kind, colour_of(change.effect)}, change.name, change.algorithm, change.problem},
+        lines);
+  }
+  if (!changes.empty()) text += "\n" + reasons.render(palette) + rest(changes.size());
+  std::vector<Strings> rows = device_rows(qualification);
+  const auto first_figure = std::ranges::find(rows.front(), "checks");
+  for (std::string& heading : std::span(first_figure, rows.front().end())) heading.insert(0, ">");
+  Table devices(rows.front());
+  for (const Strings& row : std::span(rows).subspan(1, shown(rows.size() - 1))) {
+    std::vector<Cell> cells(row.begin(), row.end());
+    const Colour otherwise =
+        row.at(1) == "fail" || row[1] == "missing" ? Colour::red : Colour::yellow;
+    cells[1].colour = row[1] == "pass" ? Colour::green : otherwise;
+    devices.add(std::move(cells));
+  }
+  return text + "\n" + devices.render(palette) + rest(rows.size() - 1);
 }
 
 }  // namespace
@@ -330,10 +370,15 @@ std::string outcome_text(ExitCode code, const Palette& palette) {
 }
 
 std::string summary_text(const Report& report, const Palette& palette, bool verbose) {
-  const std::string tables = report.comparison
-                                 ? comparison_text(report, palette, verbose)
-                                 : (report.results.size() > 1 ? totals_text(report, palette) : "") +
-                                       attention_text(report, palette);
+  std::string tables;
+  if (report.comparison) {
+    tables = comparison_text(report, palette, verbose);
+  } else if (report.qualification) {
+    tables = fleet_text(report, *report.qualification, palette, verbose);
+  } else {
+    tables = (report.results.size() > 1 ? totals_text(report, palette) : "") +
+             attention_text(report, palette);
+  }
   const std::string_view outcome = outcome_word(report);
   return fmt::format(
       "{}\n{}: {}\n", tables,

@@ -17,6 +17,7 @@ struct Head {
   std::string workload;
   Environment environment;
   Settings settings;
+  std::optional<Shards> shards;
 };
 
 void fields(auto& io, Is<Head> auto& head) {
@@ -27,6 +28,7 @@ void fields(auto& io, Is<Head> auto& head) {
   io.required("workload", head.workload);
   io.required("environment", head.environment);
   io.required("settings", head.settings);
+  io.optional("shards", head.shards);
 }
 
 void update(ProblemResult& known, ProblemResult later) {
@@ -55,7 +57,9 @@ JournalContents parse_journal(const std::string& text) {
       if (number == 1) {
         Head head;
         decode(json, head);
-        contents = {{.environment = head.environment, .settings = head.settings}, head.workload};
+        contents = {
+            {.environment = head.environment, .settings = head.settings, .shards = head.shards},
+            head.workload};
         continue;
       }
       ProblemResult result;
@@ -128,7 +132,8 @@ void Journal::start(const Report& report, const std::string& workload, std::size
   if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0)
     throw Error("cannot write {}: {}", path_.string(), std::strerror(errno));
   if (bytes == 0)
-    append(json_of(Head{kJournalSchema, workload, report.environment, report.settings}));
+    append(json_of(
+        Head{kJournalSchema, workload, report.environment, report.settings, report.shards}));
 }
 
 void Journal::add(const ProblemResult& result) {

@@ -5,7 +5,7 @@
 
 #include "core/files.h"
 #include "report/journal.h"
-#include "report/json_fields.h"
+#include "report/qualification_fields.h"
 
 namespace dnnbench {
 
@@ -20,6 +20,9 @@ void head_fields(auto& io, Is<Report> auto& report) {
   io.optional("not_imported", report.not_imported);
   io.optional("known_failures", report.known_failures);
   io.optional("comparison", report.comparison);
+  io.optional("qualification", report.qualification);
+  io.optional("shards", report.shards);
+  io.optional("missing", report.missing);
 }
 
 void require_sense(const AlgorithmResult& algorithm) {
@@ -55,6 +58,7 @@ Report parse_report(const std::string& text) {
                      schema > kReportSchema ? "; use a newer dnnbench" : "");
   Report report;
   head_fields(reader, report);
+
   reader.required("results", report.results);
   return report;
 }

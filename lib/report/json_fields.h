@@ -62,6 +62,7 @@ void fields(auto& io, Is<Timing> auto& time) {
   io.optional("gb_per_s", time.gb_per_s);
   io.optional("share_of_copy", time.share_of_copy);
   io.field("stopped", time.stopped);
+  io.optional("throttled", time.throttled);
   io.field("tied_with_best", time.tied_with_best);
   io.field("rounds", time.rounds);
 }
@@ -95,6 +96,8 @@ void fields(auto& io, Is<DeviceInfo> auto& device) {
   io.field("free_bytes", device.memory_bytes);
   io.field("is_host", device.is_host);
   io.optional("backends", device.backends);
+  io.optional("pci_address", device.pci_address);
+  if (io.kReads || device.processors > 0) io.field("sm_count", device.processors);
 }
 
 void fields(auto& io, Is<LibraryInfo> auto& library) {
@@ -232,6 +235,14 @@ void fields(auto& io, Is<Total> auto& total) {
   io.field("best_us", total.best_us);
   io.optional("default_us", total.default_us);
   io.optional("best_no_workspace_us", total.best_no_workspace_us);
+}
+
+void fields(auto& io, Is<Shards> auto& shards) {
+  io.required("count", shards.count);
+  if (shards.count < 1 || shards.count > kMostShards)
+    throw InputError(".count is not between 1 and {}", kMostShards);
+  io.required("held", shards.held);
+  io.required("sweep", shards.sweep);
 }
 
 }  // namespace dnnbench

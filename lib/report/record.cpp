@@ -26,6 +26,12 @@ void add_to(Total& total, const ProblemResult& result) {
   accumulate(total.best_no_workspace_us, result.best_no_workspace);
 }
 
+ExitCode gravest_of(const std::vector<Change>& changes) {
+  if (std::ranges::count(changes, Effect::fails, &Change::effect) > 0) return kExitFinding;
+  return std::ranges::count(changes, Effect::inconclusive, &Change::effect) > 0 ? kExitNoVerdict
+                                                                                : kExitPassed;
+}
+
 }  // namespace
 
 const AlgorithmResult* ProblemResult::find(const std::string& id) const {
@@ -49,6 +55,7 @@ const Timing* ProblemResult::time_of(const std::string& id) const {
 
 void Timing::add_rounds(const Timing& other) {
   rounds.insert(rounds.end(), other.rounds.begin(), other.rounds.end());
+  add_missing(throttled, other.throttled);
   std::vector<double> medians;
   medians.reserve(rounds.size());
   for (const Round& round : rounds) medians.push_back(estimate_median(round.samples_us).median);
@@ -113,15 +120,20 @@ bool has_answer(const ProblemResult& result, Mode mode) {
 }
 
 ExitCode exit_code(const Report& report) {
-  if (const auto& comparison = report.comparison) {
-    if (comparison->count(Effect::fails) > 0) return kExitFinding;
-    return comparison->count(Effect::inconclusive) > 0 ? kExitNoVerdict : kExitPassed;
+  if (!report.missing.empty()) return kExitFinding;
+  if (report.comparison) return gravest_of(report.comparison->changes);
+  if (report.qualification) {
+    const ExitCode code = gravest_of(report.qualification->changes);
+    const bool whole =
+        report.complete && report.not_imported.empty() && !report.qualification->devices.empty();
+    return code == kExitPassed && !whole ? kExitNoVerdict : code;
   }
   if (std::ranges::any_of(report.results, &ProblemResult::has_finding)) return kExitFinding;
   const bool answered = std::ranges::all_of(report.results, [&](const ProblemResult& result) {
     return has_answer(result, report.settings.mode);
   });
-  const bool whole = report.complete && report.not_imported.empty() && !report.results.empty();
+  const bool whole =
+      report.complete && report.not_imported.empty() && (!report.results.empty() || report.shards);
   return whole && answered ? kExitPassed : kExitNoVerdict;
 }
 

@@ -9,7 +9,7 @@
 #include "backend/backend.h"
 #include "check/verdict.h"
 #include "ops/problem.h"
-#include "report/changes.h"
+#include "report/qualification.h"
 #include "report/settings.h"
 #include "timing/statistics.h"
 
@@ -28,6 +28,7 @@ struct Timing {
   std::vector<Round> rounds;
   std::optional<double> kernel_us;  // Without the reorders, where a launch has any.
   std::string stopped;
+  Strings throttled;  // What held the device's clocks down meanwhile.
   bool tied_with_best = false;
   // For memory-bound families; the share is of a copy with the same traffic on the same device.
   std::optional<double> gb_per_s;
@@ -77,8 +78,9 @@ struct ProblemResult {
   std::string default_choice;
   std::string error;  // Why the problem could not be finished.
   std::optional<SearchRecord> search;
-  std::string source;  // In a report merged from different settings, the label of its own.
-  SavedPlan plan;      // The winner's, if it was asked for.
+  std::string source;        // In a report merged from different settings, the label of its own.
+  SavedPlan plan;            // The winner's, if it was asked for.
+  std::optional<Soak> soak;  // Stored with its device, not here.
 
   const AlgorithmResult* find(const std::string& id) const;
   bool any(Status status) const;
@@ -140,6 +142,15 @@ struct ReportChanges {
   std::int64_t count(Effect effect) const;
 };
 
+inline constexpr std::int64_t kMostShards = 10'000;
+
+// The parts of a sweep that a report holds, counted from 1.
+struct Shards {
+  std::int64_t count = 1;
+  Dims held;
+  std::string sweep;  // A digest of all its problems and of the selection of algorithms.
+};
+
 struct Report {
   bool complete = false;
   Environment environment;
@@ -150,6 +161,10 @@ struct Report {
   Strings not_imported;  // Records of a log that gave no problem, each with its place and reason.
   std::vector<KnownFailure> known_failures;
   std::optional<ReportChanges> comparison;  // With a baseline; it then decides the verdict.
+  std::optional<Qualification>
+      qualification;  // So does this; the results are then its reproducers.
+  std::optional<Shards> shards;
+  Strings missing;  // The shards, nodes and directories that a merge expected in vain.
 };
 
 // Sorts the algorithms, findings first and then by time, and names the winners.

@@ -7,13 +7,15 @@
 #include <array>
 #include <cerrno>
 
-#include "report/json_fields.h"
+#include "report/qualification_fields.h"
 
 namespace dnnbench {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): the codec finds these by their arguments.
 static void fields(auto& io, Is<Request> auto& request) {
-  io.named("task", request.task, std::array{"evaluate", "retime", "copy", "dump", "verify"});
+  io.named(
+      "task", request.task,
+      std::array{"evaluate", "retime", "soak", "copy", "dump", "verify", "telemetry", "count"});
   io.field("problem", request.problem);
   io.field("settled", request.settled);
   io.field("retimed", request.retimed);
@@ -23,6 +25,8 @@ static void fields(auto& io, Is<Request> auto& request) {
   io.field("search", request.search);
   io.field("plan", request.plan);
   io.field("wants_plan", request.wants_plan);
+  io.field("seconds", request.seconds);
+  io.field("backend", request.backend);
 }
 
 static void fields(auto& io, Is<Reply> auto& reply) {
@@ -35,6 +39,9 @@ static void fields(auto& io, Is<Reply> auto& reply) {
   io.optional("search", reply.search);
   io.optional("plan", reply.plan);
   io.optional("copy_gb_per_s", reply.copy_gb_per_s);
+  io.optional("soak", reply.soak);
+  io.optional("telemetry", reply.telemetry);
+  io.field("device_count", reply.device_count);
 }
 
 // NOLINTEND(misc-use-anonymous-namespace)

@@ -16,7 +16,7 @@ inline constexpr int kHeartbeatDescriptor = 4;
 // The reason of an algorithm that has been listed and awaits its check.
 inline constexpr std::string_view kPendingReason = "the run ended before it was checked";
 
-enum class Task : std::uint8_t { evaluate, retime, copy, dump, verify };
+enum class Task : std::uint8_t { evaluate, retime, soak, copy, dump, verify, telemetry, count };
 
 struct Request {
   Task task = Task::evaluate;
@@ -29,6 +29,8 @@ struct Request {
   SearchRecord search;         // As far as earlier workers came.
   SavedPlan plan;              // If it has an id, nothing else runs.
   bool wants_plan = false;
+  double seconds = 0;   // For soak.
+  std::string backend;  // Whose devices to count.
 };
 
 // A worker answers its settings, and then each request, with replies up to a final one.
@@ -42,6 +44,9 @@ struct Reply {
   std::optional<SearchRecord> search;
   std::optional<SavedPlan> plan;
   std::optional<double> copy_gb_per_s;
+  std::optional<Soak> soak;
+  std::optional<Telemetry> telemetry;
+  std::int64_t device_count = 0;
 };
 
 class Channel {

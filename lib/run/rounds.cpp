@@ -1,8 +1,6 @@
 #include "run/rounds.h"
 
 #include <algorithm>
-#include <cmath>
-#include <set>
 
 #include "gate/slowdown.h"
 
@@ -50,40 +48,6 @@ void add_round(ProblemResult& result, const std::vector<AlgorithmResult>& retime
     }
   }
   rank(result);
-}
-
-Peaks measure_peaks(Settings settings, const std::vector<ProblemResult>& results) {
-  settings = {.backends = settings.backends,
-              .library_path = settings.library_path,
-              .device = settings.device,
-              .threads = settings.threads,
-              .algos = {"default"},
-              .timeout_seconds = settings.timeout_seconds,
-              .check = {.repeat = 1, .reference_gflop = 2},
-              .race = {0.01}};
-  Session session(settings);
-  const Environment& environment = session.environment();
-  const bool on_host = environment.devices.front().is_host;
-  // Enough work to occupy the device, in some milliseconds.
-  const std::int64_t size =
-      on_host ? 256 * std::llround(2.5 * std::cbrt(environment.threads)) : 4096;
-  Peaks peaks{.copy_gb_per_s = session.copy_rate(
-                  parse_problem(fmt::format("transform c{}", on_host ? 16 << 20 : 64 << 20)))};
-  std::set<std::string> types;
-  for (const ProblemResult& result : results) {
-    if (!result.best.empty() && !result.problem.op->is_memory_bound())
-      types.insert(peak_type(result.problem.op->types));
-  }
-  for (const std::string& type : types) {
-    // GPUs run 8-bit products fast only in this form.
-    std::string output = type.starts_with("f8") ? ",tb,out=bf16" : "";
-    if (type == "i8") output = ",tb,out=i32";
-    const ProblemResult result =
-        session.run(parse_problem(fmt::format("matmul m{0}n{0}k{0},{1}{2}", size, type, output)));
-    if (const Timing* time = result.time_of(result.best))
-      peaks.gflop_per_s[type] = result.problem.op->flops() / time->estimate.median / 1e3;
-  }
-  return peaks;
 }
 
 }  // namespace dnnbench

@@ -17,7 +17,4 @@ Strings lacking_rounds(const ProblemResult& result, int rounds);
 // Takes in what Session::retime() returned: a further round, or a failure.
 void add_round(ProblemResult& result, const std::vector<AlgorithmResult>& retimed);
 
-// Times a large matmul in each type of the problems, and a large copy.
-Peaks measure_peaks(Settings settings, const std::vector<ProblemResult>& results);
-
 }  // namespace dnnbench

@@ -121,6 +121,7 @@ ProblemResult Session::run(const Problem& problem, Request request) {
         entry_for(result, algorithm.id) = algorithm;
       if (!reply.default_choice.empty()) result.default_choice = reply.default_choice;
       if (reply.search) result.search = reply.search;
+      if (reply.soak) result.soak = reply.soak;
       if (reply.plan) result.plan = *reply.plan;
       if (reply.copy_gb_per_s) copy_rate_ = reply.copy_gb_per_s;
       result.error = reply.error;
@@ -146,6 +147,22 @@ std::vector<AlgorithmResult> Session::retime(const ProblemResult& result, const 
 std::optional<double> Session::copy_rate(const Problem& problem) {
   run(problem, {.task = Task::copy});
   return std::exchange(copy_rate_, std::nullopt);
+}
+
+Reply Session::ask(const Request& request) {
+  if (!worker_) start_worker();
+  worker_->channel().send(request);
+  Reply last;
+  if (const auto death =
+          receive(settings_.timeout_seconds, [&](Reply& reply) { last = std::move(reply); }))
+    last.error = death->reason;
+  return last;
+}
+
+Telemetry Session::telemetry() {
+  const Reply reply = ask({.task = Task::telemetry});
+  if (!reply.telemetry) throw Error("{}", interrupted() ? "the run was interrupted" : reply.error);
+  return *reply.telemetry;
 }
 
 }  // namespace dnnbench

@@ -28,6 +28,11 @@ class Session {
   // The rate of a copy with the problem's traffic, on the first backend's device.
   std::optional<double> copy_rate(const Problem& problem);
 
+  // For a task without a problem. Whatever goes wrong is the reply's error.
+  Reply ask(const Request& request);
+  // Of the first backend's device. Throws Error if that is lost.
+  Telemetry telemetry();
+
   // The next request starts a new worker.
   void end_worker() { worker_.reset(); }
   // The files that the present worker has mapped.

@@ -33,7 +33,9 @@ std::string library_search_path(const Settings& settings) {
   if (const char* inherited = std::getenv("LD_LIBRARY_PATH")) directories.emplace_back(inherited);
   // A oneDNN from conda needs the C++ runtime of its own prefix.
   if (std::ranges::count(settings.backends, "onednn") > 0)
-    directories.emplace_back(DNNBENCH_ONEDNN_DIRECTORY);
+    directories.push_back(install_root() / "lib/dnnbench/onednn");
+  // An installation's copies of the libraries that it needs, which also need each other.
+  directories.push_back(install_root() / "lib/dnnbench/runtime");
   std::erase(directories, "");
   return join(directories, ":");
 }

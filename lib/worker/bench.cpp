@@ -28,8 +28,7 @@ Bench::Bench(Laboratory& laboratory, const Operator& op, std::optional<Probe> gi
 }
 
 Subject Bench::subject(const Entry& entry) {
-  return {entry.result.id, entry.candidate, *entry.runner,
-          laboratory_.stage(*entry.backend->device())};
+  return {entry.result.id, entry.candidate, *entry.runner, stage(entry)};
 }
 
 // A launch that throws may have damaged anything, and the next algorithm must not pay for it.
@@ -71,15 +70,33 @@ std::vector<double> Bench::sample(Entry& entry, const Bindings& bindings, int sa
   return durations;
 }
 
+Bindings Bench::load(Entry& entry) {
+  Bindings bindings = checker_.load_for_timing(subject(entry));
+  if (bindings != entry.prepared) {
+    const Step step(entry.result.id, "preparing");
+    entry.runner->prepare(entry.prepared = bindings);
+  }
+  return bindings;
+}
+
+std::optional<Bench::Launch> Bench::relaunch(Entry& entry) {
+  std::optional<Launch> launch;
+  attempt(entry, [&] {
+    const Bindings bindings = entry.prepared == Bindings{} ? load(entry) : entry.prepared;
+    subject(entry).clear_outputs(bindings);
+    entry.kernel_samples.clear();
+    const double microseconds = sample(entry, bindings, 1).front();
+    const Step step(entry.result.id, "having its output hashed");
+    launch = Launch{microseconds, stage(entry).output_checksum()};
+  });
+  return launch;
+}
+
 std::vector<double> Bench::measure(Entry& entry, int warm_ups, int samples) {
   std::vector<double> durations;
   attempt(entry, [&] {
     const Subject timed = subject(entry);
-    const Bindings bindings = checker_.load_for_timing(timed);
-    if (bindings != entry.prepared) {
-      const Step step(timed.id, "preparing");
-      timed.runner.prepare(entry.prepared = bindings);
-    }
+    const Bindings bindings = load(entry);
     warm_up(timed, bindings, warm_ups);
     durations = sample(entry, bindings, samples);
     // Bits that have passed once need no reference again, which spares later workers computing it.

@@ -20,7 +20,16 @@ class Bench {
   // The output is judged if the entry has passed its check; otherwise only memory is inspected.
   std::vector<double> measure(Entry& entry, int warm_ups, int samples);
 
+  struct Launch {
+    double microseconds;
+    std::uint64_t hash;
+  };
+  // One more launch of what measure() has just measured, into a poisoned output. None if it fails.
+  std::optional<Launch> relaunch(Entry& entry);
+  Stage& stage(const Entry& entry) { return laboratory_.stage(*entry.backend->device()); }
+
  private:
+  Bindings load(Entry& entry);
   Subject subject(const Entry& entry);
   template <class Action>
   void attempt(Entry& entry, Action action);

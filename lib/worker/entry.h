@@ -18,6 +18,7 @@ struct Entry {
   bool is_default = false;  // Its backend's first choice.
   Bindings prepared;        // What it was last prepared to be timed on.
   std::vector<double> kernel_samples;
+  Strings throttled;
 
   bool pending() const { return result.verdict.reason == kPendingReason; }
   bool passed() const { return result.verdict.status == Status::pass; }

@@ -7,6 +7,7 @@
 #include "timing/race.h"
 #include "worker/enlist.h"
 #include "worker/search.h"
+#include "worker/soak.h"
 
 namespace dnnbench {
 namespace {
@@ -79,8 +80,10 @@ class Evaluation {
       timed.push_back(&entry);
       const DeviceTraits traits = entry.backend->device()->traits();
       Contender& contender = contenders.emplace_back();
-      contender.measure = [this, &bench, &entry](int warm_ups, int samples) {
+      contender.measure = [this, &bench, &entry, device = entry.backend->device()->info()](
+                              int warm_ups, int samples) {
         std::vector<double> durations = bench.measure(entry, warm_ups, samples);
+        add_missing(entry.throttled, throttling(device));
         if (!entry.passed()) report(entry);
         return durations;
       };
@@ -104,11 +107,20 @@ class Evaluation {
           Timing{estimate_median(contenders[i].samples),
                  {{contenders[i].samples, yardsticks[entry.backend->device()]}},
                  kernel.empty() ? std::nullopt : std::optional(estimate_median(kernel).median),
-                 contenders[i].stopped};
+                 contenders[i].stopped,
+                 entry.throttled};
       if (op_.is_memory_bound() && !later_round)
         add_bandwidth(*entry.backend->device(), *entry.result.time);
       report(entry);
     }
+  }
+
+  void soak_first(Bench& bench, double seconds) {
+    const auto first = std::ranges::find_if(
+        entries_, [](const Entry& entry) { return entry.passed() && entry.result.deterministic; });
+    if (first == entries_.end()) return;
+    soak(bench, *first, op_, seconds, channel_);
+    report(*first);
   }
 
   void send_winning_plan() {
@@ -183,6 +195,9 @@ void evaluate(Laboratory& laboratory, const Operator& op, const Request& request
     evaluation.check_all(bench);
     if (settings.search_seconds > 0 && !request.search.finished)
       evaluation.search_all(bench, request.search);
+    // A soak that took its worker down is a finding already.
+    if (request.task == Task::soak && request.settled.empty())
+      evaluation.soak_first(bench, request.seconds);
     if (settings.mode == Mode::bench) evaluation.time_all(bench, false);
     if (request.wants_plan) evaluation.send_winning_plan();
   }

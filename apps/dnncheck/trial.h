@@ -1,0 +1,28 @@
+// One device's part of a qualification.
+#pragma once
+
+#include "report/record.h"
+
+namespace dnnbench {
+
+struct TrialPlan {
+  Settings settings;
+  std::vector<Problem> problems;
+  bool own_problems = false;  // The user's, which are then soaked too.
+  std::vector<KnownFailure> known;
+  double fuzz_seconds = 0;
+  double least_soak_seconds = 0;
+  std::int64_t end_ns = 0;  // The soak takes whatever is left until then.
+};
+
+struct Trial {
+  DeviceRecord record;
+  Environment environment;
+  std::vector<ProblemResult> failing;
+  bool bad_input = false;  // The record's error is the user's to mend.
+};
+
+// Never throws; what goes wrong is in the record.
+void run_trial(const TrialPlan& plan, Trial& trial);
+
+}  // namespace dnnbench
