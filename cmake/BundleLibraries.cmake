@@ -14,7 +14,7 @@ function(bundle library directory)
   endif()
 endfunction()
 
-set(glibc "^ld-" "^lib(c|m|dl|rt|pthread)\\.so")
+set(glibc "^ld-" "^lib(c|m|mvec|dl|rt|pthread)\\.so")
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${worker} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES ${glibc} "^lib(stdc\\+\\+|gcc_s|gomp)\\.so")
 list(FILTER libraries EXCLUDE REGEX "/libdnnbench\\.so$")
@@ -24,6 +24,8 @@ endforeach()
 
 # A oneDNN that is not the system's comes with the runtime of its own prefix.
 if(onednn_directory)
+  file(INSTALL ${onednn_directory}/../share/doc/dnnl/LICENSE OPTIONAL
+    DESTINATION ${CMAKE_INSTALL_PREFIX}/share/doc/dnnbench/licences RENAME libdnnl.so.3)
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${onednn_directory}/libdnnl.so.3
     RESOLVED_DEPENDENCIES_VAR libraries PRE_EXCLUDE_REGEXES ${glibc})
   foreach(library ${onednn_directory}/libdnnl.so.3 ${libraries})

@@ -26,7 +26,10 @@ Report gather(const Invocation& call) {
     const std::string file =
         is_directory ? (std::filesystem::path(given) / "report.json").string() : given;
     if (is_directory && !std::filesystem::exists(file, ignored)) {
-      empty_directories.push_back("directory " + given);
+      // One that is named after an expected node would be missed twice.
+      if (std::ranges::count(call.expected_nodes,
+                             std::filesystem::path(given).filename().string()) == 0)
+        empty_directories.push_back("directory " + given);
       continue;
     }
     const Report& report = reports.emplace_back(file, read_report(file)).second;

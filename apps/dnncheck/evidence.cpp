@@ -26,13 +26,14 @@ class Dossier {
     for (const ProblemResult& result : trial.failing) {
       for (const AlgorithmResult& algorithm : result.algorithms) {
         if (!algorithm.fails()) continue;
-        std::string& folder = folders_[{algorithm.id, std::string(name(algorithm.verdict.status))}];
+        std::string& folder =
+            folder_of(result.problem.op->to_string(), algorithm.id, name(algorithm.verdict.status));
         if (folder.empty()) folder = reproduce(record, result, algorithm);
       }
     }
     for (Failure& failure : record.failures) {
       if (failure.known_failure.empty())
-        failure.evidence = folders_[{failure.algorithm, failure.status}];
+        failure.evidence = folder_of(failure.problem, failure.algorithm, failure.status);
     }
     for (Soak& soak : record.soaks) {
       if (soak.changes.empty()) continue;
@@ -47,6 +48,11 @@ class Dossier {
   std::vector<ProblemResult> take_results() { return std::move(results_); }
 
  private:
+  std::string& folder_of(const std::string& problem, const std::string& id,
+                         std::string_view status) {
+    return folders_[{problem.substr(0, problem.find(' ')), id, std::string(status)}];
+  }
+
   std::string reproduce(const DeviceRecord& record, const ProblemResult& result,
                         const AlgorithmResult& fault) {
     Settings alone = settings_;
@@ -98,7 +104,7 @@ class Dossier {
   Settings settings_;
   std::int64_t end_ns_ = monotonic_ns() + kShrinkingNs;
   int count_ = 0;
-  std::map<std::pair<std::string, std::string>, std::string> folders_;
+  std::map<Strings, std::string> folders_;
   std::vector<ProblemResult> results_;
 };
 

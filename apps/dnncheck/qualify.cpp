@@ -130,11 +130,12 @@ class Qualifier {
   }
 
   void run_trials() {
+    FuzzPace pace;
     std::vector<std::future<void>> running;
     for (Trial& trial : trials_) {
       if (trial.record.index < present_)
-        running.push_back(
-            std::async(std::launch::async, run_trial, std::cref(plan_), std::ref(trial)));
+        running.push_back(std::async(std::launch::async, run_trial, std::cref(plan_),
+                                     std::ref(pace), std::ref(trial)));
     }
     for (const std::future<void>& one : running) {
       while (one.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready)

@@ -24,17 +24,23 @@ class Examiner {
     settings_.device = record_.index;
   }
 
-  void run() {
+  void run(FuzzPace& pace) {
     std::optional<Session> session(settings_);
     identify(*session);
     for (const Problem& problem : plan_.problems) {
       const ProblemResult result = examine(*session, problem);
       if (result.any(Status::pass)) answered_.push_back(problem);
+      if (has_answer(result, Mode::check) || result.has_finding()) {
+        ++record_.answered;
+      } else if (plan_.own_problems && goes_on()) {
+        record_.own_reasons.push_back({Effect::inconclusive, "not run", problem.op->to_string(), "",
+                                       "", "no algorithm passed, or there was no room for it"});
+      }
     }
     // One worker at a time holds the device.
     session->end_worker();
     measure_peaks();
-    fuzz(*session);
+    fuzz(*session, pace);
     session->end_worker();
     soak();
     if (interrupted()) throw Error("the run was interrupted");
@@ -113,9 +119,9 @@ class Examiner {
       record_.rates["copy_gb_per_s"] = *rate;
   }
 
-  void fuzz(Session& session) {
+  void fuzz(Session& session, FuzzPace& pace) {
     const std::int64_t end = monotonic_ns() + std::llround(plan_.fuzz_seconds * 1e9);
-    for (std::int64_t i = 0; goes_on() && monotonic_ns() < end; ++i)
+    for (std::int64_t i = 0; goes_on() && pace.admits(i, monotonic_ns() > end); ++i)
       examine(session, random_problem(families().begin()[i % std::ssize(families())],
                                       settings_.check.seed, i));
   }
@@ -180,10 +186,17 @@ class Examiner {
 
 }  // namespace
 
-void run_trial(const TrialPlan& plan, Trial& trial) {
+bool FuzzPace::admits(std::int64_t index, bool time_is_up) {
+  const std::scoped_lock lock(mutex_);
+  closed_ |= time_is_up;
+  if (!closed_) admitted_ = std::max(admitted_, index + 1);
+  return index < admitted_;
+}
+
+void run_trial(const TrialPlan& plan, FuzzPace& pace, Trial& trial) {
   DeviceRecord& record = trial.record;
   try {
-    Examiner(plan, trial).run();
+    Examiner(plan, trial).run(pace);
   } catch (const std::exception& error) {
     record.error = error.what();
     trial.bad_input = dynamic_cast<const InputError*>(&error) != nullptr;

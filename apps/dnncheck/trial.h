@@ -1,9 +1,23 @@
 // One device's part of a qualification.
 #pragma once
 
+#include <mutex>
+
 #include "report/record.h"
 
 namespace dnnbench {
+
+// Makes all devices fuzz the same problems, so that none meets a library's fault alone.
+class FuzzPace {
+ public:
+  // Once time is up for one device, each only catches up with the furthest.
+  bool admits(std::int64_t index, bool time_is_up);
+
+ private:
+  std::mutex mutex_;
+  std::int64_t admitted_ = 0;
+  bool closed_ = false;
+};
 
 struct TrialPlan {
   Settings settings;
@@ -23,6 +37,6 @@ struct Trial {
 };
 
 // Never throws; what goes wrong is in the record.
-void run_trial(const TrialPlan& plan, Trial& trial);
+void run_trial(const TrialPlan& plan, FuzzPace& pace, Trial& trial);
 
 }  // namespace dnnbench

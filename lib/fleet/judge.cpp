@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "core/error.h"
@@ -22,6 +23,23 @@ std::string with_evidence(const std::string& text, const std::string& evidence) 
   return evidence.empty() ? text : fmt::format("{}; see {}", text, evidence);
 }
 
+// One fault fails many problems of a family, and the first stands for them all.
+std::vector<Change> without_repeats(std::vector<Change> changes) {
+  std::vector<Change> kept;
+  std::map<Strings, std::pair<std::size_t, std::int64_t>> firsts;
+  for (Change& change : changes) {
+    const std::string family = change.problem.substr(0, change.problem.find(' '));
+    const auto [first, added] =
+        firsts.try_emplace({change.name, change.kind, change.algorithm, family}, kept.size(), 0);
+    added || family.empty() ? void(kept.push_back(std::move(change)))
+                            : void(++first->second.second);
+  }
+  for (const auto& [position, more] : std::views::values(firsts)) {
+    if (more > 0) kept[position].detail += "; likewise on " + counted(more, "other problem");
+  }
+  return kept;
+}
+
 class Judge {
  public:
   explicit Judge(Qualification& qualification) : qualification_(qualification) {}
@@ -37,6 +55,7 @@ class Judge {
     for (const auto& [key, twins] : grouped(opened, twin_key)) {
       judge_failures(twins);
       judge_hashes(twins);
+      judge_coverage(twins);
     }
     for (const auto& [name, kind] : grouped(opened, &DeviceRecord::name)) {
       judge_speed(kind);
@@ -45,8 +64,8 @@ class Judge {
                    [](const DeviceRecord& one) { return counted(one.processors, "SM"); });
     }
     for (DeviceRecord& device : qualification_.devices) device.verdict = verdict_of(device);
-    std::ranges::stable_sort(changes_, {}, &Change::effect);
-    qualification_.changes = std::move(changes_);
+    qualification_.changes = without_repeats(std::move(changes_));
+    std::ranges::stable_sort(qualification_.changes, {}, &Change::effect);
   }
 
  private:
@@ -76,7 +95,7 @@ class Judge {
     if (device.name.empty()) return;
     if (!device.complete) add(device, Effect::inconclusive, "unfinished", device.error);
     const bool explained = std::ranges::count(device.failures, "", &Failure::known_failure) > 0;
- if (device.complete && device.soaks.empty() && !explained)
+    if (device.complete && device.soaks.empty() && !explained)
       add(device, Effect::inconclusive, "no soak", "no deterministic algorithm passed its check");
     for (const Soak& soak : device.soaks) {
       if (soak.changes.empty()) continue;
@@ -187,6 +206,17 @@ class Judge {
     }
   }
 
+  // As when another process holds a card's memory.
+  void judge_coverage(const Devices& twins) {
+    const std::int64_t most = std::ranges::max(twins, {}, &DeviceRecord::answered)->answered;
+    for (DeviceRecord* device : twins) {
+      if (device->complete && device->answered < most)
+        add(*device, Effect::inconclusive, "ran less",
+            fmt::format("it ran {} of the suites, and an identical device {}",
+                        counted(device->answered, "problem"), most));
+    }
+  }
+
   void judge_speed(const Devices& kind) {
     std::map<std::string, std::vector<double>> rates;
     for (const DeviceRecord* device : kind) {
@@ -205,7 +235,7 @@ class Judge {
       }
       if (const double speed = device->speed.value_or(1); speed < 1 - qualification_.tolerance)
         add(*device, Effect::fails, "slow",
-            fmt::format("{:.1f}% below the median of {} in {}: {:.5g} against {:.5g}",
+            fmt::format("{:.1f}% below the median of {} in {}: {:.6g} against {:.6g}",
                         100 * (1 - speed), counted(std::ssize(rates[slowest]), "device"), slowest,
                         device->rates[slowest], medians[slowest]));
     }

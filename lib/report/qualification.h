@@ -49,6 +49,7 @@ struct DeviceRecord {
   std::string error;
   bool complete = false;
   std::int64_t problems = 0;
+  std::int64_t answered = 0;  // Those of the suites on which an algorithm passed or failed.
   std::int64_t passes = 0;
   std::vector<Failure> failures;
   std::vector<Soak> soaks;

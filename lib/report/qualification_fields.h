@@ -56,6 +56,7 @@ void fields(auto& io, Is<DeviceRecord> auto& device) {
   io.optional("error", device.error);
   io.required("complete", device.complete);
   io.field("problems", device.problems);
+  io.field("answered", device.answered);
   io.field("passes", device.passes);
   io.required("failures", device.failures);
   io.required("soaks", device.soaks);

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from programs import BUILD, needs, validated
+from programs import BUILD, validated
 
 ROOT = Path(__file__).parents[2]
 MAIN_JOB = ["--conv", "n2c8h8k8r3p1", "--suite", "smoke", "--rounds", "1", "--max-time", "0.001"]
@@ -52,7 +52,16 @@ def test_a_fresh_build_installs_and_runs_without_its_sources(origin, repository,
     if origin == "git":
         call("git", "clone", "-q", repository.as_uri(), source)
     else:
-        call("git", "-C", repository, "archive", "--prefix=dnnbench/", "-o", tmp_path / "s.tgz", "HEAD")
+        call(
+            "git",
+            "-C",
+            repository,
+            "archive",
+            "--prefix=dnnbench/",
+            "-o",
+            tmp_path / "s.tgz",
+            "HEAD",
+        )
         unpack(tmp_path / "s.tgz", source)
     environment = {key: value for key, value in os.environ.items() if key != "DNNBENCH_BUILD"}
     call(source / "scripts/build", "-DDNNBENCH_CUDA=OFF", "-DDNNBENCH_ONEDNN=OFF", env=environment)
@@ -84,27 +93,33 @@ def test_the_tarball_and_the_deb_load_nothing_from_the_checkout(packages, prefix
 def test_an_outside_project_builds_a_plugin_and_calls_the_library(prefix, tmp_path):
     call("cmake", "-S", ROOT / "tests/outside", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     assert "PASSED" in call("cmake", "--build", tmp_path, "--target", "all", "check")
-    parsed = validated(call(tmp_path / "caller", "activation c100", tmp_path / "librelu.so", env=BARE))
+    parsed = validated(
+        call(tmp_path / "caller", "activation c100,post=relu", tmp_path / "librelu.so", env=BARE)
+    )
     assert parsed["results"][0]["algorithms"][0]["id"] == "outside/loop"
     assert "problems:1" in call(tmp_path / "caller", "conv n0", code=2)
 
 
-@needs("lib/dnnbench/cuda.so")
 @pytest.mark.parametrize(
     ("variable", "place"),
     [("CONDA_PREFIX", "lib"), ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cudnn/lib")],
 )
-def test_cudnn_is_found_in_conda_and_pip_and_nothing_needs_it(variable, place, prefix, tmp_path):
-    listing = [prefix / "bin/dnnbench", "list", "--target", "h100"]
-    if subprocess.run(listing, env=BARE, capture_output=True).returncode == 0:
-        pytest.skip("the system's loader finds cuDNN")
-    printed = call(prefix / "bin/dnnbench", "list", env=BARE)
-    assert "unavailable: cannot load the cudnn backend" in printed
-    (tmp_path / place).mkdir(parents=True)
-    for line in call("ldd", BUILD / "lib/dnnbench/cuda.so").splitlines():
-        if line.split()[0].startswith(("libcu", "libnv")):
-            for library in Path(line.split()[2]).parent.glob("lib[cn][uv]*.so.*"):
-                if not (tmp_path / place / library.name).exists():
-                    (tmp_path / place / library.name).symlink_to(library)
-    found = BARE | {variable: str(tmp_path)}
-    assert "cudnn/eng" in call(*listing, "--conv", "n8c64h28k64r3,f16,nhwc", env=found)
+def test_it_starts_without_cudnn_and_finds_it_in_conda_or_pip(variable, place, prefix, tmp_path):
+    """The CPU's module stands in for CUDA's, and needs a cuDNN that no system has."""
+    tree = shutil.copytree(prefix, tmp_path / "tree", copy_function=os.link)
+    library = tmp_path / place / "libcudnn.so.99"
+    library.parent.mkdir(parents=True)
+    link = ["cc", "-shared", "-Wl,--no-as-needed", "-xc", "/dev/null", "-xnone", "-o"]
+    call(*link, library, "-Wl,-soname,libcudnn.so.99")
+    (tree / "lib/dnnbench/cuda.so").unlink(missing_ok=True)
+    call(*link, tree / "lib/dnnbench/cuda.so", library, tree / "lib/dnnbench/cpu.so")
+    listing = [tree / "bin/dnnbench", "list"]
+    assert "unavailable: cannot load the cudnn backend: libcudnn.so.99" in call(*listing, env=BARE)
+    call(*listing, "--backend", "cudnn", env=BARE | {variable: str(tmp_path)})
+
+
+def test_no_library_is_taken_from_the_working_directory(prefix, tmp_path):
+    for name in ("libstdc++.so.6", "libgomp.so.1"):
+        (tmp_path / name).write_text("not a library")
+    for tree in (BUILD, prefix):
+        call(tree / "bin/dnncheck", "--backend", "cpu", "--conv", "c1w4", cwd=tmp_path, env=BARE)

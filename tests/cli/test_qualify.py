@@ -20,7 +20,9 @@ def host(letters, node="node1"):
 def qualify(directory, letters, options="", *, code=1, node=None):
     directory.parent.mkdir(exist_ok=True)
     environment = host(letters, node or directory.name)
-    done = run(f"{QUALIFY} {options} --dir", directory, code=code, env=environment, cwd=directory.parent)
+    done = run(
+        f"{QUALIFY} {options} --dir", directory, code=code, env=environment, cwd=directory.parent
+    )
     return validated((directory / "report.json").read_text())["qualification"], done.stdout
 
 
@@ -59,7 +61,13 @@ def test_the_corrupting_the_slow_and_the_missing_device_are_singled_out(tmp_path
 def test_healthy_devices_pass_and_their_evidence_is_never_overwritten(tmp_path):
     found, _ = qualify(tmp_path / "d", "..", code=0)
     assert verdicts(found) == [("pass",)] * 2
+    assert len({device["problems"] for device in found["devices"]}) == 1
     assert "not empty" in run(f"{QUALIFY} --dir", tmp_path / "d", code=2).stderr
+
+
+def test_a_problem_that_was_asked_for_must_run(tmp_path):
+    found, _ = qualify(tmp_path / "d", ".", "--matmul m2n2k2", code=3)
+    assert verdicts(found) == [("no verdict", "not run")]
 
 
 def test_a_bad_card_is_told_from_a_bad_library(tmp_path):
@@ -122,6 +130,13 @@ def test_a_fleet_is_judged_together_and_a_silent_node_fails_it(tmp_path):
     assert "is a qualification" in run("dnnbench compare m m", code=2, cwd=tmp_path).stderr
 
 
+def test_a_device_that_ran_less_than_its_twin_has_no_verdict(tmp_path, save):
+    qualify(tmp_path / "d", "..", code=0)
+    parsed = validated((tmp_path / "d/report.json").read_text())
+    parsed["qualification"]["devices"][1]["answered"] -= 1
+    assert "ran less" in run("dnnbench report", save("less", parsed), code=3).stdout
+
+
 def test_an_interrupted_qualification_passes_no_device(tmp_path):
     line = command(QUALIFY.replace("--seconds 1", "--seconds 30 --dir"), tmp_path)
     with subprocess.Popen(line, env=host(".."), stdout=subprocess.PIPE, text=True) as process:
@@ -135,5 +150,7 @@ def test_an_interrupted_qualification_passes_no_device(tmp_path):
 @pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="there is a GPU")
 def test_the_cpu_is_qualified_only_when_asked(tmp_path):
     assert "no device to qualify" in run("dnncheck qualify --dir", tmp_path, code=3).stderr
-    printed = run("dnncheck qualify --backend cpu --conv c8h8k8r3 --seconds 1 --dir", tmp_path).stdout
+    printed = run(
+        "dnncheck qualify --backend cpu --conv c8h8k8r3 --seconds 1 --dir", tmp_path
+    ).stdout
     assert "1 device: 1 pass" in printed

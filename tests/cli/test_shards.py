@@ -26,11 +26,15 @@ def test_shards_from_any_hosts_merge_to_the_single_run(shards, save):
     merged = report("dnnbench report", save("moved", moved), *shards[1:])
     assert verdicts(merged) == verdicts(report(SWEEP))
     assert "sources" not in merged
-    assert sum(len(json.loads(one.read_text())["results"]) for one in shards) == len(merged["results"])
+    assert sum(len(json.loads(one.read_text())["results"]) for one in shards) == len(
+        merged["results"]
+    )
 
 
 def test_a_missing_shard_fails_the_merge_until_it_arrives(shards, tmp_path):
-    printed = run("dnnbench report", *shards[:2], shards[3], "--json", tmp_path / "m", code=1).stdout
+    printed = run(
+        "dnnbench report", *shards[:2], shards[3], "--json", tmp_path / "m", code=1
+    ).stdout
     assert "shard 3/4" in printed
     run("dnnbench report", shards[0], shards[0], code=1)
     run("dnnbench compare", tmp_path / "m", tmp_path / "m", code=1)
@@ -52,7 +56,9 @@ def test_shards_are_balanced_by_cost():
 
 def test_there_may_be_more_shards_than_problems(tmp_path):
     for i in (1, 2):
-        run(f"dnnbench --backend cpu --conv c1w4 --rounds 1 --shard {i}/2 --json", tmp_path / str(i))
+        run(
+            f"dnnbench --backend cpu --conv c1w4 --rounds 1 --shard {i}/2 --json", tmp_path / str(i)
+        )
     assert len(report("dnnbench report", tmp_path / "1", tmp_path / "2")["results"]) == 1
 
 

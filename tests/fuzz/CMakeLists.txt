@@ -8,7 +8,8 @@ find_package(simdjson REQUIRED)
 find_package(OpenMP REQUIRED)
 
 set(lib ${PROJECT_SOURCE_DIR}/../../lib)
-file(GLOB sources CONFIGURE_DEPENDS ${lib}/core/*.cpp ${lib}/ops/*.cpp ${lib}/import/*.cpp ${lib}/report/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${lib}/core/*.cpp ${lib}/ops/*.cpp ${lib}/import/*.cpp ${lib}/report/*.cpp
+  ${lib}/fleet/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(capture|plans).cpp$")
 add_executable(parsers parsers.cpp ${sources}
   ${lib}/exchange/npy.cpp ${lib}/gate/known_failures.cpp ${lib}/timing/statistics.cpp)

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "exchange/npy.h"
+#include "fleet/limits.h"
 #include "gate/known_failures.h"
 #include "import/import.h"
 #include "import/readers.h"
@@ -58,6 +59,7 @@ const std::map<std::string, void (*)(const std::string&)>& parsers() {
       {"miopen", read_with<miopen_reader>},
       {"benchdnn", read_with<benchdnn_batch_reader>},
       {"known-failures", [](const std::string& text) { read_known_failures(as_file(text)); }},
+      {"limits", [](const std::string& text) { const Limits limits(as_file(text)); }},
       {"npy", [](const std::string& text) { read_npy(as_file(text), {2, 3}); }},
       {"report", [](const std::string& text) { report_json(read_report(as_file(text))); }}};
   return all;

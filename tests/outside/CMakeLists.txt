@@ -9,4 +9,4 @@ target_link_libraries(relu PRIVATE dnnbench::plugin)
 add_executable(caller caller.c)
 target_link_libraries(caller PRIVATE dnnbench::dnnbench)
 
-add_custom_target(check COMMAND dnnbench::check --backend $<TARGET_FILE:relu> --activation c100 DEPENDS relu)
+add_custom_target(check COMMAND dnnbench::check --backend $<TARGET_FILE:relu> --activation c100,post=relu DEPENDS relu)

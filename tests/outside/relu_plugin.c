@@ -5,7 +5,7 @@
 static dnnbench_status offer(const dnnbench_problem* problem, void* list,
                              void (*add)(void*, const dnnbench_algorithm*)) {
   const dnnbench_algorithm loop = {.name = "loop", .flags = DNNBENCH_DETERMINISTIC};
-  if (strcmp(problem->spec, "n1c100,f32,fwd,post=relu") == 0) add(list, &loop);
+  if (strcmp(problem->spec, "n1c100h1w1,f32,nchw,fwd,post=relu") == 0) add(list, &loop);
   return DNNBENCH_OK;
 }
 
@@ -28,7 +28,11 @@ static dnnbench_status launch(void* runner, void* const* tensors, void* workspac
 static void destroy(void* runner) { (void)runner; }
 
 const dnnbench_plugin* dnnbench_get_plugin(void) {
-  static const dnnbench_plugin plugin = {.version = DNNBENCH_PLUGIN_VERSION, .name = "outside",
-    .offer = offer, .create = create, .launch = launch, .destroy = destroy};
+  static const dnnbench_plugin plugin = {.version = DNNBENCH_PLUGIN_VERSION,
+                                         .name = "outside",
+                                         .offer = offer,
+                                         .create = create,
+                                         .launch = launch,
+                                         .destroy = destroy};
   return &plugin;
 }
