@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 add_executable(benchmarks benchmarks.cpp)
-target_link_libraries(benchmarks PRIVATE dnnbench_checker benchmark::benchmark_main)
+target_link_libraries(benchmarks PRIVATE dnnbench_checker benchmark::benchmark)
 set_target_properties(benchmarks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
 
 if(HAVE_ONEDNN)

@@ -1,10 +1,10 @@
 // The checker's own costs, each beside the machine's limit for that kind of work.
 #include <benchmark/benchmark.h>
 
-#include <cstring>
+#include <span>
 
 #include "backend/device.h"
-#include "check/probe.h"
+#include "check/exam.h"
 #include "core/blas.h"
 #include "core/parallel.h"
 #include "core/reorder.h"
@@ -29,18 +29,16 @@ void f64_gemm(benchmark::State& state) {
 }
 BENCHMARK(f64_gemm)->Arg(2048)->Arg(3608)->UseRealTime()->Unit(benchmark::kMillisecond);
 
-// With the generation of its inputs, and its spot check.
-void matmul_reference(benchmark::State& state) {
+// All that the checker needs before it can judge the main probe: its inputs, the reference, and the
+// bounds.
+void reference(benchmark::State& state, const OperatorPtr& op) {
   openblas_set_num_threads(1);
-  const auto op =
-      std::dynamic_pointer_cast<const Product>(parse_problem("matmul m2048n2048k2048,f64").op);
-  const Layout layout = op->tensors().back().layout;
-  while (state.KeepRunning())
-    reference_output(*op, real_probe(*op, 0).inputs, DataType::f64,
-                     allocate_scratch(layout.span() * 8).get(), layout);
+  while (state.KeepRunning()) {
+    const std::unique_ptr<Exam> exam = make_exam(*op, {});
+    exam->criteria(exam->main_probe(), {});
+  }
   count_flops(state, op->flops());
 }
-BENCHMARK(matmul_reference)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 void resnet_reference(benchmark::State& state, DataType type) {
   openblas_set_num_threads(1);
@@ -74,6 +72,7 @@ struct Tensors {
     values.type = type;
     host_device().fill(region(), spec, values);
     values.write(other.get(), DataType::f64, spec.layout);
+    values.write(exact.get(), DataType::f32, spec.layout);
   }
   Region region() const { return {data.get(), spec.bytes()}; }
 
@@ -81,36 +80,57 @@ struct Tensors {
   Values values;
   Memory data = allocate_fenced(spec.bytes());
   Memory other = allocate_fenced(spec.layout.span() * 8);
+  Memory exact = allocate_fenced(spec.layout.span() * 4);
 };
 
-void copy(Tensors& t) {
-  std::memcpy(t.other.get(), t.data.get(), static_cast<std::size_t>(t.spec.bytes()));
+// Each returns the bytes that it reads and writes for an element, besides the tensor's own.
+std::int64_t copy(Tensors& t) {
+  host_device().copy_within({t.other.get(), t.spec.bytes()}, t.data.get());
+  return size_of(t.spec.type);
 }
-void fill_real(Tensors& t) { host_device().fill(t.region(), t.spec, t.values); }
-void fill_paired(Tensors& t) {
-  host_device().fill(t.region(), t.spec,
-                     {t.spec.type, {.amplitude = 1, .pairing = {.length = 128, .stride = 3136}}});
+std::int64_t fill_with(Tensors& t, const Fill& fill) {
+  host_device().fill(t.region(), t.spec, {t.spec.type, fill});
+  return 0;
 }
-void poison(Tensors& t) { host_device().paint(t.region(), kOutputPoison); }
-void checksum(Tensors& t) { benchmark::DoNotOptimize(host_device().checksum(t.region())); }
-void transpose(Tensors& t) {
-  reorder({t.data.get(), t.spec.type, t.spec.layout}, t.other.get(), DataType::f32,
-          Layout::channels_last(t.spec.layout.shape));
+std::int64_t fill_real(Tensors& t) { return fill_with(t, {}); }
+std::int64_t fill_integer(Tensors& t) { return fill_with(t, {.amplitude = 4}); }
+std::int64_t fill_paired(Tensors& t) {
+  return fill_with(t, {.amplitude = 1, .pairing = {.length = 128, .stride = 3136}});
+}
+std::int64_t poison(Tensors& t) {
+  host_device().paint(t.region(), kOutputPoison);
+  return 0;
+}
+std::int64_t checksum(Tensors& t) {
+  benchmark::DoNotOptimize(host_device().checksum(t.region()));
+  return 0;
+}
+std::int64_t convert_to(Tensors& t, const Layout& layout) {
+  reorder({t.data.get(), t.spec.type, t.spec.layout}, t.other.get(), DataType::f32, layout);
+  return size_of(DataType::f32);
+}
+std::int64_t convert(Tensors& t) { return convert_to(t, t.spec.layout); }
+std::int64_t transpose(Tensors& t) {
+  return convert_to(t, Layout::channels_last(t.spec.layout.shape));
 }
 
 template <bool Exact>
-void compare(Tensors& t) {
+std::int64_t compare(Tensors& t) {
   const Tolerance tolerance{
       .exact = Exact, .eps = 1e-6, .scale = 1, .roundoff = 1e-3, .largest = 1e4};
+  const DataType expected = Exact ? DataType::f32 : DataType::f64;
   benchmark::DoNotOptimize(
-      host_device().compare({t.data.get(), t.spec.type, t.spec.layout.span(), t.other.get(),
-                             Exact ? DataType::f32 : DataType::f64, nullptr, tolerance}));
+      host_device().compare({t.data.get(), t.spec.type, t.spec.layout.span(),
+                             (Exact ? t.exact : t.other).get(), expected, nullptr, tolerance}));
+  return size_of(expected);
 }
 
-void sweep(benchmark::State& state, void (*work)(Tensors&)) {
+void sweep(benchmark::State& state, std::int64_t (*work)(Tensors&)) {
   Tensors tensors(static_cast<DataType>(state.range()));
-  while (state.KeepRunning()) work(tensors);
-  state.SetBytesProcessed(state.iterations() * tensors.spec.bytes());
+  std::int64_t other_bytes = 0;
+  while (state.KeepRunning()) other_bytes = work(tensors);
+  state.SetBytesProcessed(state.iterations() *
+                          (tensors.spec.bytes() + other_bytes * tensors.spec.layout.span()));
   state.SetLabel(std::string(name(tensors.spec.type)));
 }
 
@@ -122,12 +142,25 @@ void from_f32_to_bf16(benchmark::internal::Benchmark* each) {
 
 BENCHMARK_CAPTURE(sweep, memcpy, copy)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, fill_real, fill_real)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, fill_integer, fill_integer)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, fill_paired, fill_paired)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, poison, poison)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, checksum, checksum)->Apply(from_f32_to_bf16);
+BENCHMARK_CAPTURE(sweep, convert, convert)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, transpose, transpose)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, compare_exact, compare<true>)->Apply(from_f32_to_bf16);
 BENCHMARK_CAPTURE(sweep, compare_bounded, compare<false>)->Apply(from_f32_to_bf16);
 
 }  // namespace
 }  // namespace dnnbench
+
+// Each argument that is not Google Benchmark's is a problem, whose reference is timed too.
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  for (const std::string problem : std::span(argv + 1, argv + argc))
+    benchmark::RegisterBenchmark(("reference/" + problem).c_str(), dnnbench::reference,
+                                 dnnbench::parse_problem(problem).op)
+        ->UseRealTime()
+        ->Unit(benchmark::kMillisecond);
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -16,7 +16,7 @@ namespace dnnbench {
 namespace {
 
 // A directory stands for the report that `dnncheck qualify` writes into it.
-Report gather(const Invocation& call) {
+Report gather(const Invocation& call, Console& console) {
   std::vector<std::pair<std::string, Report>> reports;
   Strings empty_directories;
   Strings hosts;
@@ -25,18 +25,22 @@ Report gather(const Invocation& call) {
     const bool is_directory = std::filesystem::is_directory(given, ignored);
     const std::string file =
         is_directory ? (std::filesystem::path(given) / "report.json").string() : given;
-    if (is_directory && !std::filesystem::exists(file, ignored)) {
-      // One that is named after an expected node would be missed twice.
+    try {
+      reports.emplace_back(file, read_report(file));
+    } catch (const InputError& error) {
+      if (!is_directory || call.files.size() == 1) throw;
+      // One node must not cost the fleet its report. One that is expected would be missed twice.
+      console.note(error.what());
       if (std::ranges::count(call.expected_nodes,
                              std::filesystem::path(given).filename().string()) == 0)
         empty_directories.push_back("directory " + given);
       continue;
     }
-    const Report& report = reports.emplace_back(file, read_report(file)).second;
+    const Report& report = reports.back().second;
     if (!report.qualification) hosts.push_back(report.environment.host);
     for (const Source& source : report.sources) hosts.push_back(source.environment.host);
   }
-  if (reports.empty()) throw InputError("{} holds no report.json", call.files.front());
+  if (reports.empty()) throw InputError("no directory holds a report");
   Report report = merge(std::move(reports));
   if (report.qualification) {
     for (const DeviceRecord& device : report.qualification->devices) hosts.push_back(device.host);
@@ -68,7 +72,7 @@ ExitCode run_compare(const Invocation& call) {
 ExitCode run_report(const Invocation& call) {
   if (call.files.empty()) throw InputError("report takes one or more files that --json wrote");
   Console console(call);
-  Report report = gather(call);
+  Report report = gather(call, console);
   if (report.qualification && !call.known_failures.empty())
     throw InputError("give --known-failures to 'dnncheck qualify', which records what they excuse");
   if (report.qualification) return finish(report, call, console);

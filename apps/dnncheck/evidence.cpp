@@ -1,5 +1,8 @@
 #include "dnncheck/evidence.h"
 
+#include <algorithm>
+#include <set>
+
 #include "core/files.h"
 #include "core/heartbeat.h"
 #include "render/summary.h"
@@ -18,39 +21,63 @@ constexpr double kMostDumpedBytes = 32 << 20;
 
 class Dossier {
  public:
-  Dossier(fs::path directory, Settings settings)
-      : directory_(std::move(directory)), settings_(std::move(settings)) {}
+  Dossier(fs::path directory, Settings settings, const std::vector<Trial>& trials)
+      : directory_(std::move(directory)), settings_(std::move(settings)) {
+    for (const Trial& trial : trials) {
+      const DeviceRecord& record = trial.record;
+      opened_ += record.name.empty() ? 0 : 1;
+      for (const Failure& failure : record.failures)
+        witnesses_[kind_of(failure)].insert(record.index);
+      for (const Soak& soak : record.soaks) {
+        witnesses_[{soak.problem, soak.algorithm}].insert(record.index);
+        witnesses_[{soak.problem, soak.algorithm, soak.hash}].insert(record.index);
+      }
+    }
+  }
 
   void add(Trial& trial) {
     DeviceRecord& record = trial.record;
-    for (const ProblemResult& result : trial.failing) {
-      for (const AlgorithmResult& algorithm : result.algorithms) {
-        if (!algorithm.fails()) continue;
-        std::string& folder =
-            folder_of(result.problem.op->to_string(), algorithm.id, name(algorithm.verdict.status));
-        if (folder.empty()) folder = reproduce(record, result, algorithm);
-      }
-    }
+    for (Soak& soak : record.soaks) add_soak(record, soak);
     for (Failure& failure : record.failures) {
-      if (failure.known_failure.empty())
-        failure.evidence = folder_of(failure.problem, failure.algorithm, failure.status);
-    }
-    for (Soak& soak : record.soaks) {
-      if (soak.changes.empty()) continue;
-      Strings story{fmt::format("On {}, the output of {} changed in {} of {} launches.",
-                                record.label(), soak.algorithm, soak.changed, soak.launches)};
-      for (const Corruption& change : soak.changes)
-        story.push_back(fmt::format("{}, launch {}: {}", change.time, change.launch, change.place));
-      soak.evidence = write(parse_problem(soak.problem), story, soak.rerun);
+      if (failure.status == kCorrupted) {
+        failure.evidence =
+            std::ranges::find(record.soaks, failure.problem, &Soak::problem)->evidence;
+      } else if (failure.known_failure.empty()) {
+        // One reproducer serves all devices only if all fail in that way.
+        Strings kind = kind_of(failure);
+        if (std::ssize(witnesses_[kind]) < opened_) kind.push_back(record.label());
+        std::string& folder = folders_[kind];
+        const auto result = std::ranges::find_if(trial.failing, [&](const ProblemResult& one) {
+          const AlgorithmResult* const algorithm = one.find(failure.algorithm);
+          return one.problem.op->to_string() == failure.problem && algorithm != nullptr &&
+                 algorithm->fails();
+        });
+        if (folder.empty() && result != trial.failing.end())
+          folder = reproduce(record, *result, *result->find(failure.algorithm));
+        failure.evidence = folder;
+      }
     }
   }
 
   std::vector<ProblemResult> take_results() { return std::move(results_); }
 
  private:
-  std::string& folder_of(const std::string& problem, const std::string& id,
-                         std::string_view status) {
-    return folders_[{problem.substr(0, problem.find(' ')), id, std::string(status)}];
+  static Strings kind_of(const Failure& failure) {
+    return {failure.problem.substr(0, failure.problem.find(' ')), failure.algorithm,
+            failure.status};
+  }
+
+  void add_soak(const DeviceRecord& record, Soak& soak) {
+    const bool is_odd = 2 * witnesses_[{soak.problem, soak.algorithm, soak.hash}].size() <=
+                        witnesses_[{soak.problem, soak.algorithm}].size();
+    if (soak.changes.empty() && !is_odd) return;
+    Strings story{
+        fmt::format("On {}, the output of {} had the hash {}{}. It changed in {} of {} launches.",
+                    record.label(), soak.algorithm, soak.hash,
+                    is_odd ? ", unlike that of other devices" : "", soak.changed, soak.launches)};
+    for (const Corruption& change : soak.changes)
+      story.push_back(fmt::format("{}, launch {}: {}", change.time, change.launch, change.place));
+    soak.evidence = write(parse_problem(soak.problem), story, soak.rerun);
   }
 
   std::string reproduce(const DeviceRecord& record, const ProblemResult& result,
@@ -104,6 +131,8 @@ class Dossier {
   Settings settings_;
   std::int64_t end_ns_ = monotonic_ns() + kShrinkingNs;
   int count_ = 0;
+  std::int64_t opened_ = 0;
+  std::map<Strings, std::set<int>> witnesses_;
   std::map<Strings, std::string> folders_;
   std::vector<ProblemResult> results_;
 };
@@ -112,7 +141,7 @@ class Dossier {
 
 std::vector<ProblemResult> write_evidence(const fs::path& directory, const Settings& settings,
                                           std::vector<Trial>& trials) {
-  Dossier dossier(directory, settings);
+  Dossier dossier(directory, settings, trials);
   for (Trial& trial : trials) dossier.add(trial);
   return dossier.take_results();
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <future>
 
+#include "backend/catalog.h"
 #include "core/files.h"
 #include "core/heartbeat.h"
 #include "dnncheck/commands.h"
@@ -12,6 +13,7 @@
 #include "fleet/shards.h"
 #include "import/import.h"
 
+#include "report/json.h"
 #include "run/interrupt.h"
 
 namespace dnnbench {
@@ -62,6 +64,12 @@ class Qualifier {
              known_failures_of(call)};
     if (!call.named_backends) plan_.settings.backends = {"cudnn", "cublas"};
     if (call.level == "quick" && plan_.settings.algos.empty()) plan_.settings.algos = {"default"};
+    // Reproducers must run from any directory.
+    for (std::string& backend : plan_.settings.backends) {
+      if (is_plugin_path(backend)) backend = fs::absolute(backend).lexically_normal();
+    }
+    for (std::string& directory : plan_.settings.library_path) directory = fs::absolute(directory);
+    plan_.on_news = [this](const DeviceRecord& record) { save_so_far(record); };
     plan_.fuzz_seconds = std::min(0.2 * seconds_, 300.0);
     plan_.least_soak_seconds = 0.3 * seconds_;
     plan_.end_ns = started_ns_ + std::llround(seconds_ * 1e9);
@@ -79,8 +87,7 @@ class Qualifier {
                   .settings = plan_.settings,
                   .not_imported = call_.problems.refusals};
     report.results = write_evidence(call_.directory, plan_.settings, trials_);
-    Qualification& qualification =
-        report.qualification.emplace(Qualification{call_.tolerance.value_or(kDefaultTolerance)});
+    Qualification& qualification = report.qualification.emplace(Qualification{so_far_.tolerance});
     for (Trial& trial : trials_) {
       if (!trial.environment.devices.empty()) report.environment = trial.environment;
       if (selftest.effect != Effect::same) trial.record.own_reasons.push_back(selftest);
@@ -129,7 +136,24 @@ class Qualifier {
       plan_.settings.threads = std::max(host_.threads / static_cast<int>(present_), 1);
   }
 
+  // A card that takes its host down must not take the findings with it.
+  void save_so_far(const DeviceRecord& record) {
+    const std::scoped_lock lock(saving_);
+    so_far_.devices.begin()[record.index] = record;
+    judge_devices(so_far_);
+    try {
+      replace_file(
+          fs::path(call_.directory) / "report.json",
+          report_json(
+              {.environment = host_, .settings = plan_.settings, .qualification = so_far_}));
+    } catch (const Error&) {
+      return;  // It is no fault of the device's, and the last writing will tell.
+    }
+  }
+
   void run_trials() {
+    so_far_.tolerance = call_.tolerance.value_or(kDefaultTolerance);
+    for (const Trial& trial : trials_) so_far_.devices.push_back(trial.record);
     FuzzPace pace;
     std::vector<std::future<void>> running;
     for (Trial& trial : trials_) {
@@ -158,6 +182,8 @@ class Qualifier {
   Environment host_;
   std::int64_t present_ = 0;
   std::vector<Trial> trials_;
+  std::mutex saving_;
+  Qualification so_far_;
 };
 
 }  // namespace

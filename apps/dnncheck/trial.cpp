@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/heartbeat.h"
 #include "gate/compare.h"
@@ -16,6 +17,23 @@ namespace {
 // A device that fails everything ends its checks here.
 constexpr std::size_t kMostFailures = 1000;
 constexpr std::size_t kMostSoaks = 4;
+// Problems take turns in a long soak, and what each turn finds is saved.
+constexpr double kLongestTurnSeconds = 30;
+
+void extend(Soak& whole, Soak turn) {
+  if (turn.hash != whole.hash) {
+    ++turn.changed;
+    turn.changes.insert(turn.changes.begin(), {utc_now(), 0, "other bits than in its first turn"});
+  }
+  for (Corruption& change : turn.changes) {
+    change.launch += whole.launches;
+    if (whole.changes.size() < kKeptCorruptions) whole.changes.push_back(std::move(change));
+  }
+  whole.launches += turn.launches;
+  whole.busy_us += turn.busy_us;
+  whole.changed += turn.changed;
+  whole.finished &= turn.finished;
+}
 
 class Examiner {
  public:
@@ -63,10 +81,15 @@ class Examiner {
       throw InputError("the backends {} are not of one device", join(settings_.backends, ", "));
     const DeviceInfo& device = environment.devices.front();
     record_.name = devices_text(environment);
+    // The reference's BLAS has no part in what an accelerator computes.
+    Environment tested = environment;
+    std::erase_if(tested.libraries,
+                  [&](const LibraryInfo& one) { return one.backend.empty() && !device.is_host; });
     record_.software =
-        libraries_text(environment) + (device.driver.empty() ? "" : ", driver " + device.driver);
+        libraries_text(tested) + (device.driver.empty() ? "" : ", driver " + device.driver);
     record_.processors = device.processors;
     record_.before = session.telemetry();
+    plan_.on_news(record_);
   }
 
   bool goes_on() const { return !interrupted() && record_.failures.size() < kMostFailures; }
@@ -81,6 +104,7 @@ class Examiner {
     } catch (const InputError&) {
       return {};
     }
+    const std::size_t earlier = record_.failures.size();
     ProblemResult result = session.run(problem, request);
     excuse(result, plan_.known);
     if (!result.error.empty()) record_.error = result.error;
@@ -96,7 +120,10 @@ class Examiner {
                                     std::string(name(verdict.status)), verdict.reason,
                                     algorithm.known_failure, position, algorithm.rerun});
     }
-    if (result.has_finding()) trial_.failing.push_back(result);
+    if (result.has_finding() && record_.failures.size() > earlier) {
+      trial_.failing.push_back(result);
+      plan_.on_news(record_);
+    }
     return result;
   }
 
@@ -156,24 +183,54 @@ class Examiner {
     const std::vector<Problem> problems = soak_problems();
     const std::int64_t end = std::max<std::int64_t>(
         plan_.end_ns, monotonic_ns() + std::llround(plan_.least_soak_seconds * 1e9));
-    for (std::size_t i = 0; i < problems.size(); ++i) {
-      const double seconds =
-          std::max(static_cast<double>(end - monotonic_ns()) / 1e9 /
-                       static_cast<double>(problems.size() - i),
-                   plan_.least_soak_seconds / static_cast<double>(2 * problems.size()));
-      const ProblemResult result =
-          examine(session, problems[i], {.task = Task::soak, .seconds = seconds});
-      if (!result.soak) continue;
-      Soak& soak = record_.soaks.emplace_back(*result.soak);
-      Settings again = settings;
-      again.check.repeat = static_cast<int>(std::clamp<std::int64_t>(soak.launches, 2, 1'000'000));
-      soak.rerun =
-          rerun_command(again, *problems[i].op, join(settings.backends, ","), soak.algorithm);
-      keep_worst(record_.loaded, soak.worst);
-      soak.worst = {};
-      if (soak.median_us > 0)
-        record_.rates["launches per second of " + soak.problem] = 1e6 / soak.median_us;
+    const auto left = [&] { return static_cast<double>(end - monotonic_ns()) / 1e9; };
+    const std::int64_t count = std::ssize(problems);
+    const std::int64_t turns =
+        count *
+        std::llround(std::ceil(left() / kLongestTurnSeconds / static_cast<double>(count + 1)));
+    for (std::int64_t i = 0; i < turns && goes_on(); ++i) {
+      const double seconds = std::max(left() / static_cast<double>(turns - i),
+                                      plan_.least_soak_seconds / static_cast<double>(2 * turns));
+      const Problem& problem = problems.begin()[i % count];
+      add_turn(problem, examine(session, problem, {.task = Task::soak, .seconds = seconds}).soak,
+               settings);
+      plan_.on_news(record_);
     }
+  }
+
+  void add_turn(const Problem& problem, std::optional<Soak> turn, Settings settings) {
+    auto soak = std::ranges::find(record_.soaks, problem.op->to_string(), &Soak::problem);
+    if (!turn) {
+      if (soak != record_.soaks.end()) soak->finished = false;
+      return;
+    }
+    keep_worst(record_.loaded, std::exchange(turn->worst, {}));
+    soak == record_.soaks.end() ? void(soak = record_.soaks.insert(soak, *turn))
+                                : extend(*soak, *turn);
+    settings.check.repeat =
+        static_cast<int>(std::clamp<std::int64_t>(soak->launches, 2, 1'000'000));
+    soak->rerun =
+        rerun_command(settings, *problem.op, join(settings.backends, ","), soak->algorithm);
+    if (soak->busy_us > 0)
+      record_.rates["launches per second of " + soak->problem] =
+          1e6 * static_cast<double>(soak->launches) / soak->busy_us;
+    if (!soak->changes.empty()) record_corruption(problem, *soak);
+  }
+
+  void record_corruption(const Problem& problem, const Soak& soak) {
+    ProblemResult result{.problem = problem};
+    result.algorithms.emplace_back().id = soak.algorithm;
+    result.algorithms.front().verdict.status = Status::wrong;
+    excuse(result, plan_.known);
+    std::erase_if(record_.failures, [&](const Failure& one) {
+      return one.status == kCorrupted && one.problem == soak.problem;
+    });
+    const Corruption& first = soak.changes.front();
+    record_.failures.push_back(
+        {soak.problem, soak.algorithm, std::string(kCorrupted),
+         fmt::format("{} of {} outputs changed, first at {} in launch {}: {}", soak.changed,
+                     soak.launches, first.time, first.launch, first.place),
+         result.algorithms.front().known_failure, 0, soak.rerun});
   }
 
   const TrialPlan& plan_;

@@ -1,6 +1,7 @@
 // One device's part of a qualification.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "report/record.h"
@@ -26,7 +27,8 @@ struct TrialPlan {
   std::vector<KnownFailure> known;
   double fuzz_seconds = 0;
   double least_soak_seconds = 0;
-  std::int64_t end_ns = 0;  // The soak takes whatever is left until then.
+  std::int64_t end_ns = 0;                           // The soak takes whatever is left until then.
+  std::function<void(const DeviceRecord&)> on_news;  // Called from each trial's thread.
 };
 
 struct Trial {

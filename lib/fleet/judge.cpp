@@ -19,6 +19,14 @@ std::map<std::string, Devices> grouped(const Devices& devices, Key key) {
   return groups;
 }
 
+// A card that is tested again is no second witness.
+std::string card_of(const DeviceRecord& device) {
+  const auto uuid = device.before.identity.find("uuid");
+  return uuid != device.before.identity.end() ? uuid->second : device.label();
+}
+
+using Cards = std::set<std::string>;
+
 std::string with_evidence(const std::string& text, const std::string& evidence) {
   return evidence.empty() ? text : fmt::format("{}; see {}", text, evidence);
 }
@@ -60,6 +68,7 @@ class Judge {
     for (const auto& [name, kind] : grouped(opened, &DeviceRecord::name)) {
       judge_speed(kind);
       note_mixture(kind, "mixed versions", [](const DeviceRecord& one) { return one.software; });
+      note_mixture(kind, "mixed plans", [](const DeviceRecord& one) { return one.plan; });
       note_mixture(kind, "mixed sizes",
                    [](const DeviceRecord& one) { return counted(one.processors, "SM"); });
     }
@@ -92,39 +101,35 @@ class Judge {
 
   void judge_alone(DeviceRecord& device) {
     for (const Change& change : device.own_reasons) add(device, change);
+    if (!device.complete && (!device.name.empty() || device.own_reasons.empty()))
+      add(device, Effect::inconclusive, "unfinished",
+          device.error.empty() ? "the run did not finish" : device.error);
     if (device.name.empty()) return;
-    if (!device.complete) add(device, Effect::inconclusive, "unfinished", device.error);
     const bool explained = std::ranges::count(device.failures, "", &Failure::known_failure) > 0;
     if (device.complete && device.soaks.empty() && !explained)
       add(device, Effect::inconclusive, "no soak", "no deterministic algorithm passed its check");
     for (const Soak& soak : device.soaks) {
-      if (soak.changes.empty()) continue;
-      const Corruption& first = soak.changes.front();
-      add(device,
-          {Effect::fails,
-           "silent corruption",
-           soak.problem,
-           "",
-           soak.algorithm,
-           with_evidence(
-               fmt::format("{} of {} outputs changed, first at {} in launch {}: {}", soak.changed,
-                           soak.launches, first.time, first.launch, first.place),
-               soak.evidence),
-           {},
-           soak.rerun});
+      if (!soak.finished && device.complete && !explained)
+        add(device, {Effect::inconclusive, "unfinished", soak.problem, "", soak.algorithm,
+                     "its soak broke off after " + counted(soak.launches, "run")});
     }
     judge_telemetry(device);
   }
 
   void judge_telemetry(DeviceRecord& device) {
+    if (device.before.absent.empty() && !device.after.absent.empty())
+      add(device, Effect::inconclusive, "telemetry lost", device.after.absent);
     for (const auto& [key, effect] :
          {std::pair{"ecc_uncorrected", Effect::fails}, {"ecc_corrected", Effect::note}}) {
-      const auto before = device.before.readings.find(key);
-      const auto after = device.after.readings.find(key);
-      if (before != device.before.readings.end() && after != device.after.readings.end() &&
-          after->second > before->second)
-        add(device, effect, "ECC errors",
-            fmt::format("{} rose from {} to {}", key, before->second, after->second));
+      if (!device.before.readings.contains(key) || !device.after.readings.contains(key)) continue;
+      const double before = device.before.readings[key];
+      const double after = device.after.readings[key];
+      if (after > before) {
+        add(device, effect, "ECC errors", fmt::format("{} rose from {} to {}", key, before, after));
+      } else if (before > 0 && effect == Effect::fails) {
+        add(device, Effect::note, "earlier ECC errors",
+            fmt::format("{} was {} already", key, before));
+      }
     }
     // A healthy GPU reaches its power cap under such a load.
     Strings reasons = device.loaded.throttled;
@@ -135,96 +140,125 @@ class Judge {
   // What every twin that came so far has failed alike is the library's fault.
   void judge_failures(const Devices& twins) {
     const auto key = [](const Failure& one) {
-      return std::tie(one.problem, one.algorithm, one.status);
+      return Strings{one.problem, one.algorithm, one.status};
     };
-    std::map<std::tuple<std::string, std::string, std::string>, std::set<const DeviceRecord*>>
-        failing;
+    std::map<std::string, std::int64_t> progress;
+    std::map<Strings, std::pair<Cards, std::int64_t>> failing;
     for (const DeviceRecord* device : twins) {
-      for (const Failure& failure : device->failures) failing[key(failure)].insert(device);
+      const std::string card = card_of(*device);
+      progress[card] = std::max(progress[card], device->problems);
+      for (const Failure& failure : device->failures) {
+        failing[key(failure)].first.insert(card);
+        failing[key(failure)].second = failure.position;
+      }
     }
+    std::map<Strings, std::int64_t> spared;
+    for (const auto& [fault, cases] : failing)
+      spared[fault] = std::ranges::count_if(progress, [&, &own = cases](const auto& card) {
+        return card.second > own.second && !own.first.contains(card.first);
+      });
+    std::set<Strings> told;
     for (DeviceRecord* device : twins) {
       for (const Failure& failure : device->failures) {
-        const std::set<const DeviceRecord*>& alike = failing[key(failure)];
-        const bool is_first = *alike.begin() == device;
-        const std::int64_t spared = std::ranges::count_if(twins, [&](const DeviceRecord* twin) {
-          return twin->problems > failure.position && !alike.contains(twin);
-        });
-        Change change{Effect::fails,
-                      failure.status,
-                      failure.problem,
-                      "",
-                      failure.algorithm,
-                      with_evidence(failure.reason, failure.evidence),
-                      {},
-                      failure.rerun};
-        if (!failure.known_failure.empty()) {
-          change = {Effect::note, "known failure",   failure.problem,
-                    "",           failure.algorithm, failure.status + ": " + failure.known_failure};
-          if (is_first) changes_.push_back(std::move(change));
-        } else if (spared == 0 && alike.size() > 1) {
-          with_library_fault_.insert(device);
-          add_missing(device->reasons, {"library fault"});
-          change.kind = "library fault";
-          change.detail = fmt::format("{} on all {} that ran it: {}", failure.status,
-                                      counted(std::ssize(alike), "device"), change.detail);
-          if (is_first) changes_.push_back(std::move(change));
-        } else {
-          change.detail +=
-              spared > 0
-                  ? fmt::format("; it is not so on {}", counted(spared, "identical device"))
-                  : "; no identical device ran it, so the card or the library may be at fault";
-          add(*device, std::move(change));
-        }
+        const Strings fault = key(failure);
+        judge_failure(*device, failure, std::ssize(failing[fault].first), spared[fault],
+                      told.insert(fault).second);
       }
     }
   }
 
-  void judge_hashes(const Devices& twins) {
-    std::map<std::pair<std::string, std::string>, std::map<std::string, Devices>> outputs;
-    for (DeviceRecord* device : twins) {
-      for (const Soak& soak : device->soaks)
-        outputs[{soak.problem, soak.algorithm}][soak.hash].push_back(device);
+  void judge_failure(DeviceRecord& device, const Failure& failure, std::int64_t alike,
+                     std::int64_t spared, bool is_first) {
+    Change change{Effect::fails,
+                  failure.status,
+                  failure.problem,
+                  "",
+                  failure.algorithm,
+                  with_evidence(failure.reason, failure.evidence),
+                  {},
+                  failure.rerun};
+    const bool known = !failure.known_failure.empty();
+    if (spared > 0) {
+      // A library's race strikes only some, but a known one must not hide a bad card.
+      if (known) change.effect = Effect::inconclusive;
+      change.detail +=
+          fmt::format("; {}it is not so on {}", known ? "it is a known failure, but " : "",
+                      counted(spared, "identical device"));
+      return add(device, std::move(change));
     }
-    for (const auto& [subject, by_hash] : outputs) {
-      std::int64_t all = 0;
-      std::int64_t most = 0;
-      for (const auto& [hash, devices] : by_hash) {
-        all += std::ssize(devices);
-        most = std::max(most, std::ssize(devices));
-      }
-      const bool has_majority = 2 * most > all;
-      for (const auto& [hash, devices] : by_hash) {
-        for (DeviceRecord* device :
-             has_majority&& std::ssize(devices) == most ? Devices{} : devices)
-          add(*device,
-              {has_majority ? Effect::fails : Effect::inconclusive, "other bits", subject.first, "",
-               subject.second,
-               has_majority ? fmt::format("its output differs from that of {}",
-                                          counted(most, "identical device"))
-                            : "identical devices give different outputs, and none has a majority"});
+    if (known) {
+      change = {Effect::note, "known failure",   failure.problem,
+                "",           failure.algorithm, failure.status + ": " + failure.known_failure};
+    } else if (alike > 1) {
+      with_library_fault_.insert(&device);
+      add_missing(device.reasons, {"library fault"});
+      change.kind = "library fault";
+      change.detail = fmt::format("{} on all {} that ran it: {}", failure.status,
+                                  counted(alike, "device"), change.detail);
+    } else {
+      change.detail += "; no identical device ran it, so the card or the library may be at fault";
+      return add(device, std::move(change));
+    }
+    if (is_first) changes_.push_back(std::move(change));
+  }
+
+  void judge_hashes(const Devices& twins) {
+    std::map<Strings, std::map<std::string, Cards>> outputs;
+    for (const DeviceRecord* device : twins) {
+      for (const Soak& soak : device->soaks)
+        outputs[{soak.problem, soak.algorithm}][soak.hash].insert(card_of(*device));
+    }
+    for (DeviceRecord* device : twins) {
+      for (const Soak& soak : device->soaks) {
+        std::map<std::string, Cards>& by_hash = outputs[{soak.problem, soak.algorithm}];
+        std::int64_t all = 0;
+        std::int64_t most = 0;
+        for (const Cards& cards : std::views::values(by_hash)) {
+          all += std::ssize(cards);
+          most = std::max(most, std::ssize(cards));
+        }
+        if (2 * std::ssize(by_hash[soak.hash]) > all) continue;
+        const bool outvoted = 2 * most > all;
+        const std::string detail =
+            outvoted ? "its output differs from that of " + counted(most, "identical device")
+                     : "identical devices give different outputs, and none has a majority";
+        add(*device, {outvoted ? Effect::fails : Effect::inconclusive,
+                      "other bits",
+                      soak.problem,
+                      "",
+                      soak.algorithm,
+                      with_evidence(detail, soak.evidence),
+                      {},
+                      soak.rerun});
       }
     }
   }
 
   // As when another process holds a card's memory.
   void judge_coverage(const Devices& twins) {
-    const std::int64_t most = std::ranges::max(twins, {}, &DeviceRecord::answered)->answered;
-    for (DeviceRecord* device : twins) {
-      if (device->complete && device->answered < most)
-        add(*device, Effect::inconclusive, "ran less",
-            fmt::format("it ran {} of the suites, and an identical device {}",
-                        counted(device->answered, "problem"), most));
-    }
+    const auto compare = [&](std::string_view what, auto count) {
+      const auto most =
+          count(*std::ranges::max(twins, {}, [&](const DeviceRecord* one) { return count(*one); }));
+      for (DeviceRecord* device : twins) {
+        if (device->complete && count(*device) < most && !gravest_.contains(device))
+          add(*device, Effect::inconclusive, "ran less",
+              fmt::format("it has {} {}, and an identical device {}", count(*device), what, most));
+      }
+    };
+    compare("problems of the suites", [](const DeviceRecord& one) { return one.answered; });
+    compare("rates", [](const DeviceRecord& one) { return one.rates.size(); });
   }
 
   void judge_speed(const Devices& kind) {
-    std::map<std::string, std::vector<double>> rates;
+    std::map<std::string, std::map<std::string, double>> rates;
     for (const DeviceRecord* device : kind) {
-      for (const auto& [key, rate] : device->rates) rates[key].push_back(rate);
+      for (const auto& [key, rate] : device->rates) rates[key][card_of(*device)] = rate;
     }
-    std::erase_if(rates, [](const auto& entry) { return entry.second.size() < 2; });
     std::map<std::string, double> medians;
-    for (const auto& [key, values] : rates) medians[key] = upper_median(values);
+    for (const auto& [key, by_card] : rates) {
+      const auto values = std::views::values(by_card);
+      if (by_card.size() > 1) medians[key] = upper_median({values.begin(), values.end()});
+    }
     for (DeviceRecord* device : kind) {
       std::string slowest;
       for (const auto& [key, rate] : device->rates) {
@@ -233,11 +267,19 @@ class Judge {
         device->speed = rate / medians[key];
         slowest = key;
       }
-      if (const double speed = device->speed.value_or(1); speed < 1 - qualification_.tolerance)
+      const double speed = device->speed.value_or(1);
+      if (speed < 1 - qualification_.tolerance)
         add(*device, Effect::fails, "slow",
             fmt::format("{:.1f}% below the median of {} in {}: {:.6g} against {:.6g}",
                         100 * (1 - speed), counted(std::ssize(rates[slowest]), "device"), slowest,
                         device->rates[slowest], medians[slowest]));
+      if (1 / speed < 1 - qualification_.tolerance)
+        changes_.push_back({.effect = Effect::inconclusive,
+                            .kind = "most are slower",
+                            .name = device->label(),
+                            .detail = fmt::format("each of its rates is {:.1f}% or more above the "
+                                                  "median, so most of its kind may be slow",
+                                                  100 * (speed - 1))});
     }
   }
 
@@ -249,9 +291,11 @@ class Judge {
                                   counted(std::ssize(devices), "device"),
                                   devices.front()->label()));
     if (parts.size() > 1)
-      changes_.push_back({.effect = Effect::note,
-                          .kind = std::move(what),
-                          .detail = kind.front()->name + ": " + join(parts, "; ")});
+      changes_.push_back(
+          {.effect = Effect::note,
+           .kind = std::move(what),
+           .detail = fmt::format("{}: {}; outputs are compared only within each group",
+                                 kind.front()->name, join(parts, "; "))});
   }
 
   Qualification& qualification_;

@@ -12,8 +12,12 @@ namespace {
 // A byte takes about as long as 20 operations, and any problem as long as a billion.
 double cost(const Problem& problem) { return problem.op->flops() + 20 * problem.op->bytes() + 1e9; }
 
-std::string short_name(const std::string& host) {
-  return lower_case(host.substr(0, host.find('.')));
+// A name without a domain stands for the host in any.
+bool is_heard(const std::string& host, const std::set<std::string>& heard) {
+  const std::size_t dot = host.find('.');
+  if (dot != std::string::npos) return heard.contains(host) || heard.contains(host.substr(0, dot));
+  const auto next = heard.lower_bound(host + ".");
+  return heard.contains(host) || (next != heard.end() && next->starts_with(host + "."));
 }
 
 }  // namespace
@@ -26,9 +30,16 @@ Shards parse_shard(const std::string& text) {
 }
 
 std::string sweep_digest(const std::vector<Problem>& problems, const Settings& settings) {
-  return fmt::format("problems {}, seed {}, algorithms {} but {}", workload_digest(problems),
-                     settings.check.seed, quote(join(settings.algos, ",")),
-                     quote(join(settings.excludes, ",")));
+  Strings backends;
+  for (const std::string& backend : settings.backends)
+    backends.push_back(backend.substr(backend.rfind('/') + 1));
+  const CheckOptions& check = settings.check;
+  return fmt::format(
+      "problems {}, mode {}, backends {}, algorithms {} but {}, deterministic {}, workspace {}, "
+      "seed {}, repeat {}, align {}, budget {}",
+      workload_digest(problems), static_cast<int>(settings.mode), join(backends, "+"),
+      join(settings.algos, "+"), join(settings.excludes, "+"), settings.deterministic,
+      settings.workspace_limit, check.seed, check.repeat, check.misalign, check.reference_gflop);
 }
 
 std::vector<Problem> take_shard(const std::vector<Problem>& problems, const Shards& shard) {
@@ -72,9 +83,9 @@ void find_absentees(Report& report, const Strings& hosts_heard, Strings expected
     }
   }
   std::set<std::string> heard;
-  for (const std::string& host : hosts_heard) heard.insert(short_name(host));
+  for (const std::string& host : hosts_heard) heard.insert(lower_case(host));
   for (const std::string& host : expected_hosts) {
-    if (!heard.contains(short_name(host))) report.missing.push_back("node " + host);
+    if (!is_heard(lower_case(host), heard)) report.missing.push_back("node " + host);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "fleet/judge.h"
 #include "fleet/shards.h"
 #include "gate/compare.h"
+#include "report/qualification_fields.h"
 
 namespace dnnbench {
 namespace {
@@ -49,6 +50,16 @@ void pool(ProblemResult& result, ProblemResult other) {
   rank(result);
 }
 
+// All that a record says, without what a merge adds to it.
+std::string testimony_of(DeviceRecord device) {
+  for (Failure& failure : device.failures) failure.evidence.clear();
+  for (Soak& soak : device.soaks) soak.evidence.clear();
+  device.verdict.clear();
+  device.reasons.clear();
+  device.speed.reset();
+  return json_of(device);
+}
+
 // The reproducers stay with their hosts' reports; the devices' records point to them.
 Report merge_fleet(std::vector<std::pair<std::string, Report>> labelled) {
   const Report& first = labelled.front().second;
@@ -68,7 +79,7 @@ Report merge_fleet(std::vector<std::pair<std::string, Report>> labelled) {
     };
     for (DeviceRecord& device : report.qualification->devices) {
       // A report that is given twice is no second witness.
-      if (!seen.insert(device.label() + device.started + device.plan).second) continue;
+      if (!seen.insert(testimony_of(device)).second) continue;
       for (Failure& failure : device.failures) locate(failure.evidence);
       for (Soak& soak : device.soaks) locate(soak.evidence);
       fleet.devices.push_back(std::move(device));

@@ -19,13 +19,17 @@ struct Soak {
   std::string algorithm;
   std::string hash;  // Of the verified output.
   std::int64_t launches = 0;
-  double median_us = 0;  // Of the last few thousand.
+  double busy_us = 0;  // Their total duration.
+  bool finished = false;
   std::int64_t changed = 0;
   std::vector<Corruption> changes;  // The first few.
   Telemetry worst;
   std::string rerun;
   std::string evidence;
 };
+
+inline constexpr std::size_t kKeptCorruptions = 8;
+inline constexpr std::string_view kCorrupted = "silent corruption";  // A failure's status.
 
 struct Failure {
   std::string problem;

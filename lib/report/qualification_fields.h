@@ -23,7 +23,8 @@ void fields(auto& io, Is<Soak> auto& soak) {
   io.required("algorithm", soak.algorithm);
   io.required("hash", soak.hash);
   io.field("launches", soak.launches);
-  io.field("median_us", soak.median_us);
+  io.field("busy_us", soak.busy_us);
+  io.required("finished", soak.finished);
   io.field("changed", soak.changed);
   io.optional("changes", soak.changes);
   io.field("worst", soak.worst);

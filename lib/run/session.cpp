@@ -145,7 +145,10 @@ std::vector<AlgorithmResult> Session::retime(const ProblemResult& result, const 
 }
 
 std::optional<double> Session::copy_rate(const Problem& problem) {
-  run(problem, {.task = Task::copy});
+  const ProblemResult result = run(problem, {.task = Task::copy});
+  if (!result.error.empty() || result.has_finding())
+    throw Error("a large copy failed: {}",
+                result.has_finding() ? result.algorithms.front().verdict.reason : result.error);
   return std::exchange(copy_rate_, std::nullopt);
 }
 

@@ -25,7 +25,8 @@ class Session {
   // Times these passing algorithms of the result for one more round, and returns what has become of
   // them. The caller sees to it that the worker is another one.
   std::vector<AlgorithmResult> retime(const ProblemResult& result, const Strings& ids);
-  // The rate of a copy with the problem's traffic, on the first backend's device.
+  // The rate of a copy with the problem's traffic, on the first backend's device. Throws Error if
+  // it fails.
   std::optional<double> copy_rate(const Problem& problem);
 
   // For a task without a problem. Whatever goes wrong is the reply's error.

@@ -10,8 +10,6 @@ namespace dnnbench {
 namespace {
 
 constexpr std::int64_t kReportEveryNs = 500'000'000;
-constexpr std::size_t kKeptDurations = 4096;
-constexpr std::size_t kKeptChanges = 8;
 
 using Outputs = std::map<std::size_t, std::vector<std::uint8_t>>;
 
@@ -52,22 +50,22 @@ void soak(Bench& bench, Entry& entry, const Operator& op, double seconds, const 
   const std::uint64_t verified_hash = stage.output_checksum();
   const DeviceInfo device = stage.device().info();
   Soak record{op.to_string(), entry.result.id, entry.result.output_hash};
-  std::vector<double> durations;
+
   const auto report = [&] {
     keep_worst(record.worst, read_telemetry(device));
-    record.median_us = estimate_median(durations).median;
+
     channel.send(Reply{.soak = record});
   };
   std::int64_t reported = monotonic_ns();
   const std::int64_t end = reported + std::llround(seconds * 1e9);
-  for (bool goes_on = true; goes_on;) {
+  while (!record.finished) {
     const std::optional<Bench::Launch> launch = bench.relaunch(entry);
-    if (!launch) break;
-    durations.resize(std::min(durations.size() + 1, kKeptDurations));
-    durations[static_cast<std::size_t>(record.launches++) % kKeptDurations] = launch->microseconds;
+    if (!launch) return report();
+    ++record.launches;
+    record.busy_us += launch->microseconds;
     const bool changed = launch->hash != verified_hash;
     record.changed += changed ? 1 : 0;
-    const bool is_news = changed && record.changes.size() < kKeptChanges;
+    const bool is_news = changed && record.changes.size() < kKeptCorruptions;
     if (is_news) {
       const std::string fault = stage.memory_fault();
       record.changes.push_back({utc_now(), record.launches,
@@ -78,8 +76,8 @@ void soak(Bench& bench, Entry& entry, const Operator& op, double seconds, const 
       entry.prepared = {};
     }
     const std::int64_t now = monotonic_ns();
-    goes_on = now < end;
-    if (is_news || !goes_on || now > reported + kReportEveryNs) {
+    record.finished = now >= end;
+    if (is_news || record.finished || now > reported + kReportEveryNs) {
       report();
       reported = now;
     }

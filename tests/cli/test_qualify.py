@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -10,18 +11,22 @@ import pytest
 from programs import BUILD, command, run, validated
 
 FLEET = BUILD / "tests/libfleet_plugin.so"
-QUALIFY = f"dnncheck qualify --backend {FLEET} --conv c4w8k1s1 --seconds 1"
+QUALIFY = f"dnncheck qualify --backend {FLEET} --conv c4w8k1s1"
 
 
 def host(letters, node="node1"):
     return os.environ | {"FLEET": letters, "SLURMD_NODENAME": node}
 
 
-def qualify(directory, letters, options="", *, code=1, node=None):
+def qualify(directory, letters, options="", *, code=1, node=None, seconds=1):
     directory.parent.mkdir(exist_ok=True)
     environment = host(letters, node or directory.name)
     done = run(
-        f"{QUALIFY} {options} --dir", directory, code=code, env=environment, cwd=directory.parent
+        f"{QUALIFY} --seconds {seconds} {options} --dir",
+        directory,
+        code=code,
+        env=environment,
+        cwd=directory.parent,
     )
     return validated((directory / "report.json").read_text())["qualification"], done.stdout
 
@@ -38,7 +43,7 @@ def nvml(tmp_path):
 
 def test_the_corrupting_the_slow_and_the_missing_device_are_singled_out(tmp_path):
     # This leaves each device time for its ten thousand launches many times over.
-    line = QUALIFY.replace("--seconds 1", "--seconds 8 --expect-devices 8 --dir")
+    line = f"{QUALIFY} --seconds 8 --expect-devices 8 --dir"
     printed = run(line, tmp_path, code=1, env=host("..f..s.")).stdout
     found = validated((tmp_path / "report.json").read_text())["qualification"]
     good = ("pass",)
@@ -85,6 +90,7 @@ def test_other_bits_a_lost_device_and_one_that_does_not_open(tmp_path):
     found, _ = qualify(tmp_path / "d", "..bdx")
     assert verdicts(found)[:3] == [("pass",), ("pass",), ("fail", "other bits")]
     assert verdicts(found)[3][:2] == ("fail", "crashed")
+    assert (tmp_path / "d" / found["devices"][2]["soaks"][0]["evidence"] / "rerun.sh").exists()
     assert verdicts(found)[4] == ("fail", "cannot be opened")
 
 
@@ -92,7 +98,7 @@ def test_telemetry_is_recorded_and_judged(tmp_path, nvml):
     found, _ = qualify(tmp_path / "d", ".he", nvml)
     assert verdicts(found) == [("pass",), ("fail", "throttled"), ("fail", "ECC errors")]
     hot = found["devices"][1]
-    assert hot["before"]["identity"] == {"uuid": "GPU-h"}
+    assert hot["before"]["identity"] == {"uuid": "GPU-he"}
     assert hot["loaded"]["readings"]["temperature_c"] == 91
     timed = run(f"dnnbench --backend {FLEET} --conv c4w8k1s1 {nvml}", env=host("h")).stdout
     assert "throttled by power cap and heat" in timed
@@ -137,8 +143,56 @@ def test_a_device_that_ran_less_than_its_twin_has_no_verdict(tmp_path, save):
     assert "ran less" in run("dnnbench report", save("less", parsed), code=3).stdout
 
 
+def test_a_known_failure_excuses_the_library_but_no_card(tmp_path):
+    (tmp_path / "known").write_text("conv * | fleet/plain | a bug")
+    options = f"--known-failures {tmp_path}/known"
+    found, _ = qualify(tmp_path / "card", "..d", options, code=3)
+    assert [verdict[0] for verdict in verdicts(found)] == ["pass", "pass", "no verdict"]
+    found, _ = qualify(tmp_path / "race", "ff", seconds=4)
+    assert verdicts(found) == [("library", "library fault")] * 2
+    qualify(tmp_path / "excused", "ff", options, code=0, seconds=4)
+
+
+def test_stalls_a_broken_soak_and_a_slow_majority_do_not_pass(tmp_path):
+    found, _ = qualify(tmp_path / "d", "..io")
+    assert verdicts(found)[2:] == [("fail", "slow"), ("no verdict", "unfinished")]
+    assert "most are slower" in qualify(tmp_path / "most", "ss.", code=3)[1]
+
+
+def test_each_card_has_one_vote_and_no_record_is_dropped(tmp_path, save):
+    qualify(tmp_path / "good", "..", code=0)
+    for name in ("first", "again"):
+        qualify(tmp_path / name, "b", code=0, node="bad")
+    merged = run("dnnbench report good first again --json -", code=1, cwd=tmp_path).stdout
+    assert [one[0] for one in verdicts(validated(merged)["qualification"])] == ["pass"] * 2 + [
+        "fail"
+    ] * 2
+    parsed = validated((tmp_path / "first/report.json").read_text())
+    parsed["qualification"]["devices"][0]["after"] = {"absent": "gone"}
+    parsed["qualification"]["devices"][0]["before"] = {}
+    assert (
+        "telemetry lost"
+        in run("dnnbench report first", save("other", parsed), code=3, cwd=tmp_path).stdout
+    )
+
+
+def test_a_killed_run_keeps_its_findings_and_a_damaged_report_is_missing(tmp_path):
+    file = tmp_path / "killed/report.json"
+    with subprocess.Popen(
+        command(f"{QUALIFY} --seconds 30 --dir", file.parent), env=host("w.")
+    ) as process:
+        while process.poll() is None and not (file.exists() and '"wrong"' in file.read_text()):
+            time.sleep(0.05)
+        process.kill()
+    assert "1 fail, 1 without a verdict" in run("dnnbench report", file, code=1).stdout
+    qualify(tmp_path / "gpu1.a", ".", code=0)
+    file.write_text(file.read_text()[:300])
+    done = run("dnnbench report killed gpu1.a --expect-nodes gpu1.a,gpu1.b", code=1, cwd=tmp_path)
+    assert all(line in done.stdout for line in ("directory killed", "node gpu1.b", "1 pass"))
+
+
 def test_an_interrupted_qualification_passes_no_device(tmp_path):
-    line = command(QUALIFY.replace("--seconds 1", "--seconds 30 --dir"), tmp_path)
+    line = command(f"{QUALIFY} --seconds 30 --dir", tmp_path)
     with subprocess.Popen(line, env=host(".."), stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline().startswith("Self-test")
         process.send_signal(signal.SIGTERM)

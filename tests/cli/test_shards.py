@@ -42,7 +42,13 @@ def test_a_missing_shard_fails_the_merge_until_it_arrives(shards, tmp_path):
 
 
 def test_shards_of_another_sweep_are_refused(shards, tmp_path):
-    for options in ("--shard 1/3", "--shard 1/4 --seed 1", "--shard 1/4 --algo default", ""):
+    for options in (
+        "--shard 1/3",
+        "--shard 1/4 --seed 1",
+        "--shard 1/4 --algo default",
+        "--shard 1/4 --deterministic",
+        "",
+    ):
         run(f"{SWEEP} {options} --json", tmp_path / "other")
         refused = run("dnnbench report", *shards[1:], tmp_path / "other", code=2)
         assert "not shards of one sweep" in refused.stderr

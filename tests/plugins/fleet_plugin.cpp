@@ -2,6 +2,7 @@
 //   . healthy            f flips a bit in one launch of 10,000   s is 12% slow
 //   w is wrong           b rounds its own way                    x cannot be opened
 //   h is too hot         e collects uncorrected ECC errors       d dies under load
+//   o runs out of memory under load                              i stalls now and then
 #include <array>
 #include <cmath>
 #include <filesystem>
@@ -45,6 +46,8 @@ dnnbench_status launch(void* opaque, void* const* tensors, void*) {
   float* const y = run_pointwise(runner, tensors);
   ++launches;
   if (trait == 'd' && launches > 500) return DNNBENCH_DEVICE_LOST;
+  if (trait == 'o' && launches > 500) return DNNBENCH_OUT_OF_MEMORY;
+  if (trait == 'i' && launches % 10 == 0) clock_us += 100;
   if (trait == 'f' && launches % 10'000 == 0) *reinterpret_cast<unsigned char*>(y + 5) ^= 4;
   if (trait == 'w' && runner.width > 2) y[2] *= 1.5F;
   if (trait == 'b' && y[0] != std::round(y[0])) y[0] = std::nextafter(y[0], 0.0F);
@@ -83,7 +86,7 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* bus, void** gpu) {
 }
 
 int nvmlDeviceGetUUID(void* gpu, char* text, unsigned size) {
-  return std::snprintf(text, size, "GPU-%c", trait_of(gpu)) > 0 ? 0 : 1;
+  return std::snprintf(text, size, "GPU-%s", static_cast<const char*>(gpu)) > 0 ? 0 : 1;
 }
 
 int nvmlDeviceGetTemperature(void* gpu, int, unsigned* celsius) {
