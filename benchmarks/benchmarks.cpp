@@ -33,10 +33,12 @@ BENCHMARK(f64_gemm)->Arg(2048)->Arg(3608)->UseRealTime()->Unit(benchmark::kMilli
 // bounds.
 void reference(benchmark::State& state, const OperatorPtr& op) {
   openblas_set_num_threads(1);
-  while (state.KeepRunning()) {
+  const auto derive = [&] {
     const std::unique_ptr<Exam> exam = make_exam(*op, {});
     exam->criteria(exam->main_probe(), {});
-  }
+  };
+  derive();
+  while (state.KeepRunning()) derive();
   count_flops(state, op->flops());
 }
 

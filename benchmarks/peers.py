@@ -3,11 +3,13 @@
 import argparse
 import csv
 import json
+import math
 import os
 import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable
@@ -17,6 +19,25 @@ from typing import Any
 BUILD = Path(os.environ.get("DNNBENCH_BUILD", Path(__file__).parents[1] / "build"))
 RESNET = "--suite resnet50 --batch 8 --backend onednn --algo default"
 RUNS = 5
+# Each at batch 8 and 80.
+SCALED = [
+    "conv n{}c64h56p1",
+    "conv n{}c96h56g96r7p3,bwd-filter",
+    "conv n{}c64h56k256r1,bf16,post=bias+relu",
+    "matmul b{}m512n512k256,f16",
+    "attention b{}h8q256d64",
+    "attention b{}h8q256d64,bwd",
+    "batchnorm n{}c128h56,nhwc",
+    "batchnorm n{}c128h56,bwd",
+    "layernorm n{}00c4096",
+    "pool n{}c128h56r3u2p1,max,bwd",
+    "lrn n{}c128h56",
+    "softmax n{}0c32000",
+    "activation n{}c128h56,post=gelu,bwd",
+    "transform n{}c128h56,to=nhwc",
+    "rnn t50n{}h512,bwd",
+    "ctc t150n{}c1000l30",
+]
 
 
 def timed(*words: object) -> tuple[float, str]:
@@ -156,16 +177,48 @@ def references(pattern: str) -> None:
     )
 
 
+def cost_of(line: str) -> tuple[float, float, float]:
+    """Its seconds, its peak of memory, and the tensors' size in f64."""
+    program, *words = line.split()
+    with tempfile.NamedTemporaryFile() as peak:
+        # A child of ours would start with this process's own peak.
+        seconds, text = timed(
+            "time", "-f%M", "-o", peak.name, BUILD / "bin" / program, *words, "--json", "-"
+        )
+        megabytes = int(peak.read()) / 1e3
+    tensors = json.loads(text)["results"][0]["tensors"].values()
+    return seconds, megabytes, sum(8 * math.prod(one["shape"]) for one in tensors) / 1e6
+
+
+def scaling(pattern: str) -> None:
+    for problem in filter(re.compile(pattern).search, SCALED):
+        line = f"dnncheck --backend cpu --algo default --repeat 1 --{problem}"
+        (small, _, _), (seconds, peak, size) = (cost_of(line.format(n)) for n in (8, 80))
+        row(
+            f"`{problem.format(80)}`",
+            f"{seconds:.2f} s",
+            f"{seconds / small:.1f}x",
+            f"{peak:.0f} MB",
+            f"{peak / (3 * size + 200):.2f}",
+        )
+
+
 def main() -> None:
-    jobs = {"validation": validation, "timing": timing, "parts": parts, "references": references}
+    jobs = {
+        "validation": validation,
+        "timing": timing,
+        "parts": parts,
+        "references": references,
+        "scaling": scaling,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--benchdnn", default="", help="its path, built on the same oneDNN")
     parser.add_argument("--only", choices=jobs, action="append")
-    parser.add_argument("--problems", default="", help="a pattern for those of the references")
+    parser.add_argument("--problems", default="", help="a pattern for those of the last two")
     arguments = parser.parse_args()
     for name in arguments.only or jobs:
         print(f"\n{name}", file=sys.stderr)
-        jobs[name](arguments.problems if name == "references" else arguments.benchdnn)
+        jobs[name](arguments.problems if name in ("references", "scaling") else arguments.benchdnn)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,43 @@ Tally tally_range(Judge judge, std::int64_t begin, std::int64_t end) {
   return {wrong, unwritten, gaps, used, ey, yy, yyv, ee};
 }
 
+// Nearly every exact output is right, which equal values show at a fraction of the cost.
+template <class T, class Expected>
+Tally tally_block(ExactJudge<T, Expected> judge, std::int64_t begin, std::int64_t end) {
+  int differs = 0;
+  for (std::int64_t i = begin; i < end; ++i)
+    differs |= (widen(judge.got[i]) != widen(narrow<T>(judge.expected[i])) ? 1 : 0) |
+               (std::isnan(judge.expected[i]) ? 1 : 0);
+  return differs != 0 ? tally_range(judge, begin, end) : Tally{};
+}
+
+// A loop over 16 and 64 bits at once runs out of registers, so 16 bits become 32 first.
+template <class T, class Expected, bool HasMagnitudes>
+  requires(sizeof(T) == 2)
+Tally tally_block(BoundedJudge<T, Expected, HasMagnitudes> judge, std::int64_t begin,
+                  std::int64_t end) {
+  alignas(64) std::array<float, 2048> wide;
+  Tally total;
+  for (; begin < end; begin += std::ssize(wide)) {
+    const std::int64_t count = std::min(end - begin, std::ssize(wide));
+    for (std::int64_t i = 0; i < count; ++i) {
+      const T got = judge.got[begin + i];
+      wide.data()[i] = got == T{kOutputPoison} ? bits_as<float>(-1) : widen(got);
+    }
+    total.add(tally_range(
+        BoundedJudge<float, Expected, HasMagnitudes>{
+            wide.data(), judge.expected + begin, HasMagnitudes ? judge.magnitudes + begin : nullptr,
+            judge.tolerance},
+        0, count));
+  }
+  return total;
+}
+
+template <class Judge>
+Tally tally_block(Judge judge, std::int64_t begin, std::int64_t end) {
+  return tally_range(judge, begin, end);
+}
+
 // Two-byte patterns, from any address.
 template <class Visit>
 void for_each_byte(Region region, std::uint16_t pattern, Visit visit) {
@@ -196,7 +233,7 @@ class HostDevice final : public Device {
     Tally total;
     const auto parts = with_judge(task, [&](auto judge) {
       return map_ranges(task.count, [&](std::int64_t begin, std::int64_t end) {
-        return tally_range(judge, begin, end);
+        return tally_block(judge, begin, end);
       });
     });
     for (const Tally& part : parts) total.add(part);

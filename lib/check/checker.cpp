@@ -68,17 +68,18 @@ Checker::Checker(const Operator& op, const CheckOptions& options, std::optional<
       main_probe_(given ? std::move(*given) : exam_->main_probe()),
       prober_(*exam_, options.misalign) {}
 
-const std::vector<Probe>& Checker::special_probes(const Arithmetic& model) {
+const std::vector<Probe>& Checker::probes_for(const Arithmetic& model) {
   for (const auto& [arithmetic, probes] : planned_) {
     if (arithmetic == model) return probes;
   }
-  return planned_.emplace_back(model, exam_->special_probes(model)).second;
+  std::vector<Probe> probes = generated_ ? exam_->special_probes(model) : std::vector<Probe>{};
+  probes.push_back(main_probe_);
+  return planned_.emplace_back(model, std::move(probes)).second;
 }
 
 Trial Checker::run_all(const Subject& subject, const Arithmetic& model, std::size_t most_probes) {
-  std::vector<Probe> probes;
-  if (generated_) probes = special_probes(model);
-  probes.resize(std::min(probes.size(), most_probes));
+  std::vector<Probe> probes = probes_for(model);
+  probes.resize(std::min(probes.size() - 1, most_probes));
   probes.push_back(main_probe_);
   Trial trial = prober_.run(subject, model, probes, options_.repeat);
   if (generated_) require_coverage(trial.verdict);
@@ -141,8 +142,23 @@ Verdict Checker::diagnose(const Subject& subject, const Trial& trial) {
   return trial.verdict;
 }
 
+std::optional<Verdict> Checker::check(const Subject& subject, std::size_t countdown, Trial& trial) {
+  const std::vector<Probe>& probes = probes_for(subject.claims.arithmetic);
+  if (countdown >= probes.size()) return std::nullopt;
+  prober_.run_probe(subject, subject.claims.arithmetic, probes[probes.size() - 1 - countdown],
+                    options_.repeat, trial);
+  if (countdown > 0 && !is_finding(trial.verdict.status)) return std::nullopt;
+  trial.verdict.check.term_coverage = term_coverage(probes);
+  if (generated_) require_coverage(trial.verdict);
+  return diagnose(subject, trial);
+}
+
 Verdict Checker::check(const Subject& subject) {
-  return diagnose(subject, run_all(subject, subject.claims.arithmetic, SIZE_MAX));
+  Trial trial;
+  for (std::size_t countdown = count_probes(subject);;) {
+    if (std::optional<Verdict> verdict = check(subject, --countdown, trial))
+      return std::move(*verdict);
+  }
 }
 
 Bindings Checker::load_for_timing(const Subject& subject) {

@@ -14,6 +14,15 @@ class Checker {
 
   Verdict check(const Subject& subject);
 
+  // The same in steps. If all algorithms take one probe before any takes the next, a large problem
+  // needs only one probe's references at a time. Probes count down to 0, which is the main one.
+  std::size_t count_probes(const Subject& subject) {
+    return probes_for(subject.claims.arithmetic).size();
+  }
+  // Returns the verdict once there is one. `trial` carries what the earlier probes have shown.
+  std::optional<Verdict> check(const Subject& subject, std::size_t countdown, Trial& trial);
+  void forget_large_references() { exam_->forget_large_references(); }
+
   // Puts realistic inputs in place for timing.
   Bindings load_for_timing(const Subject& subject);
   // Judges what timed launches have left: the output, the inputs and the guards.
@@ -22,7 +31,8 @@ class Checker {
   void recheck(const Subject& subject, Verdict& verdict);
 
  private:
-  const std::vector<Probe>& special_probes(const Arithmetic& model);
+  // The main one is the last.
+  const std::vector<Probe>& probes_for(const Arithmetic& model);
   Trial run_all(const Subject& subject, const Arithmetic& model, std::size_t most_probes);
   Arithmetic accepted_model(const Subject& subject, const Verdict& verdict) const;
   // Tells lost precision from a wrong result.

@@ -21,6 +21,14 @@ Tolerance slack_tolerance(DataType type) {
           .largest = format_of(type).largest};
 }
 
+void CriteriaCache::clear_if_large() {
+  std::int64_t elements = 0;
+  for (const auto& [key, criteria] : known_) {
+    for (const Criterion& output : criteria.outputs) elements += output.expectation->count;
+  }
+  if (elements > kFewElements) known_.clear();
+}
+
 void CriteriaCache::make_room() {
   constexpr std::int64_t kMostElements = std::int64_t{1} << 27;  // 2 GiB.
   std::int64_t elements = 0;

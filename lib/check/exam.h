@@ -51,8 +51,9 @@ class Exam {
   virtual Probe main_probe() const = 0;
   // The probes before it.
   virtual std::vector<Probe> special_probes(const Arithmetic& model) const = 0;
-  // Each distinct reference is computed once.
+  // Each distinct reference is computed once, until it is forgotten.
   virtual Criteria criteria(const Probe& probe, const Arithmetic& model) = 0;
+  virtual void forget_large_references() = 0;
   // Arithmetic that is looser than `declared` by one step, mildest first.
   virtual std::vector<Arithmetic> looser_models(const Arithmetic& declared) const = 0;
 };
@@ -64,6 +65,9 @@ std::unique_ptr<Exam> make_exam(const Operator& op, const CheckOptions& options,
 // The rule for an output of this type whose magnitudes are its slack.
 Tolerance slack_tolerance(DataType type);
 
+// References with more elements than this in all are large.
+inline constexpr std::int64_t kFewElements = 1 << 21;
+
 // Keeps criteria for the algorithms to come, within a bound on memory.
 class CriteriaCache {
  public:
@@ -73,6 +77,8 @@ class CriteriaCache {
     make_room();
     return known_[key] = compute();
   }
+
+  void clear_if_large();
 
  private:
   void make_room();

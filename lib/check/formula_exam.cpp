@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "check/error_model.h"
 #include "core/parallel.h"
@@ -63,10 +64,8 @@ void require_room(const std::vector<TensorSpec>& specs) {
                       format_bytes(bytes), format_bytes(available_host_memory()));
 }
 
-Expectation to_expectation(const BoundedTensor& tensor, const Layout& layout) {
-  Expectation expectation{.count = layout.span(),
-                          .values = in_storage_order(tensor.values, layout),
-                          .magnitudes = in_storage_order(tensor.slack, layout)};
+Expectation to_expectation(BoundedTensor tensor, const Layout& layout) {
+  Expectation expectation{.count = layout.span()};
   Magnitudes& summary = expectation.summary;
   std::mutex mutex;
   parallel_ranges(expectation.count, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
@@ -82,6 +81,9 @@ Expectation to_expectation(const BoundedTensor& tensor, const Layout& layout) {
     throw Unsupported("these inputs overflow the f64 reference");
   summary.rms = std::sqrt(summary.rms / static_cast<double>(expectation.count));
   summary.output_rms = std::sqrt(summary.output_rms / static_cast<double>(expectation.count));
+  // The second takes the memory that the first has left.
+  expectation.values = in_storage_order(std::exchange(tensor.values, {}), layout);
+  expectation.magnitudes = in_storage_order(tensor.slack, layout);
   return expectation;
 }
 
@@ -149,6 +151,8 @@ class FormulaExam final : public Exam {
     return cache_.get(key, [&] { return derive(probe, errors); });
   }
 
+  void forget_large_references() override { cache_.clear_if_large(); }
+
   std::vector<Arithmetic> looser_models(const Arithmetic& declared) const override {
     std::vector<Arithmetic> models = dnnbench::looser_models(declared, op_.types);
     std::erase_if(models, [](const Arithmetic& model) { return model.narrow_accumulator; });
@@ -173,7 +177,7 @@ class FormulaExam final : public Exam {
   }
 
   Criteria derive(const Probe& probe, const Roundoffs& errors) const {
-    const BoundedTensors tensors = reference_outputs(op_, {specs_, probe.inputs, errors, share_});
+    BoundedTensors tensors = reference_outputs(op_, {specs_, probe.inputs, errors, share_});
     Criteria criteria;
     for (std::size_t i = 0; i < specs_.size(); ++i) {
       if (specs_[i].role != Role::output) continue;
@@ -182,9 +186,10 @@ class FormulaExam final : public Exam {
       tolerance.bias_sigmas = tensors[i].noise.sigmas;
       tolerance.may_grow = tensors[i].noise.may_grow;
       if (probe.kind == ProbeKind::real) tolerance.least_rms = tensors[i].noise.least_rms;
-      criteria.outputs.push_back(
-          {i, std::make_shared<const Expectation>(to_expectation(tensors[i], specs_[i].layout)),
-           tolerance});
+      criteria.outputs.push_back({i,
+                                  std::make_shared<const Expectation>(
+                                      to_expectation(std::move(tensors[i]), specs_[i].layout)),
+                                  tolerance});
     }
     if (errors.own_dropout) {
       if (probe.kind == ProbeKind::user) criteria.doubt = "its dropout mask cannot be reproduced";

@@ -28,6 +28,15 @@ bool reference_fits(const Product& op, std::int64_t device_room) {
          bytes < std::min({kMostReferenceBytes, available_host_memory() / 2, device_room / 2});
 }
 
+// It is twice as fast. Sums of the integer probe are exact in it. So are products of 16-bit reals,
+// and their sums then err no more than an honest algorithm's, which the bound allows 12 times over
+// and which is far below the output's own rounding. Few terms make errors too coarse for that.
+bool f32_suffices(const Product& op, const Probe& probe) {
+  if (probe.kind == ProbeKind::integer) return op.types.input != DataType::i8;
+  return probe.kind == ProbeKind::real && shows_its_sums(op) && size_of(op.types.input) == 2 &&
+         size_of(op.types.output) == 2 && op.contraction().terms >= 32;
+}
+
 Inputs absolute(Inputs inputs) {
   for (Values& values : inputs) {
     if (!values.given) continue;
@@ -89,16 +98,18 @@ Memory Oracle::compute(const Inputs& inputs, const Expectation& shape) const {
   return values;
 }
 
+void Oracle::clear_if_large() {
+  if (offsets_.empty() && std::ssize(cache_) * layout_.span() > 4 * kFewElements) cache_.clear();
+}
+
 std::shared_ptr<const Expectation> Oracle::expect(const Probe& probe) {
   if (const auto known = cache_.find(probe.key); known != cache_.end()) return known->second;
   auto expectation = std::make_shared<Expectation>();
   expectation->offsets = offsets_;
   expectation->count = offsets_.empty() ? layout_.span() : std::ssize(offsets_);
-  // Sums of the integer probe are exact in f32, which is twice as fast.
-  const bool small = probe.kind == ProbeKind::integer && op_.types.input != DataType::i8;
-  expectation->type = small ? DataType::f32 : DataType::f64;
+  expectation->type = f32_suffices(op_, probe) ? DataType::f32 : DataType::f64;
   if (cache_.size() > 2 && std::ssize(cache_) * expectation->count * 4 > kMostCachedBytes) {
-    std::erase_if(cache_, [](const auto& entry) { return entry.second->type == DataType::f32; });
+    std::erase_if(cache_, [](const auto& entry) { return entry.first != "real"; });
   }
   expectation->values = compute(probe.inputs, *expectation);
   if (probe.kind == ProbeKind::user) {

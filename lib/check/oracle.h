@@ -17,6 +17,7 @@ class Oracle {
   Oracle(const Product& op, const CheckOptions& options, std::int64_t device_room);
 
   std::shared_ptr<const Expectation> expect(const Probe& probe);
+  void clear_if_large();
 
  private:
   Memory compute(const Inputs& inputs, const Expectation& shape) const;

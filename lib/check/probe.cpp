@@ -155,6 +155,13 @@ std::vector<Probe> integer_probes(const Product& op, const Arithmetic& arithmeti
   return probes;
 }
 
+double term_coverage(const std::vector<Probe>& probes) {
+  double coverage = 0;
+  for (const Probe& probe : probes)
+    coverage += probe.kind == ProbeKind::integer ? probe.term_share : 0;
+  return coverage;
+}
+
 Probe real_probe(const Product& op, std::uint64_t seed) {
   Probe probe;
   probe.name = probe.key = "real";

@@ -50,6 +50,9 @@ void number_probes(std::vector<Probe>& probes);
 std::vector<Probe> integer_probes(const Product& op, const Arithmetic& arithmetic,
                                   std::uint64_t seed);
 
+// The share of all terms that the integer probes among these put to the test.
+double term_coverage(const std::vector<Probe>& probes);
+
 // Uniform reals, which show lost precision.
 Probe real_probe(const Product& op, std::uint64_t seed);
 

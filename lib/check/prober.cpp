@@ -152,12 +152,11 @@ void Prober::run_probe(const Subject& subject, const Arithmetic& model, const Pr
 Trial Prober::run(const Subject& subject, const Arithmetic& model, const std::vector<Probe>& probes,
                   int launches) {
   Trial trial;
-  double coverage = 0;
+
   for (const Probe& probe : probes) {
-    if (probe.kind == ProbeKind::integer) coverage += probe.term_share;
     if (!is_finding(trial.verdict.status)) run_probe(subject, model, probe, launches, trial);
   }
-  trial.verdict.check.term_coverage = coverage;
+  trial.verdict.check.term_coverage = term_coverage(probes);
   return trial;
 }
 

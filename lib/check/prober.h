@@ -39,6 +39,8 @@ class Prober {
  public:
   Prober(Exam& exam, bool misalign) : exam_(exam), misalign_(misalign) {}
 
+  void run_probe(const Subject& subject, const Arithmetic& model, const Probe& probe, int launches,
+                 Trial& trial);
   // Stops at the first finding.
   Trial run(const Subject& subject, const Arithmetic& model, const std::vector<Probe>& probes,
             int launches);
@@ -48,8 +50,6 @@ class Prober {
   bool is_explained_by(const Subject& subject, const Arithmetic& model, const Probe& probe);
 
  private:
-  void run_probe(const Subject& subject, const Arithmetic& model, const Probe& probe, int launches,
-                 Trial& trial);
   Criteria criteria(const Probe& probe, const Arithmetic& model);
 
   Exam& exam_;

@@ -77,6 +77,11 @@ class ProductExam final : public Exam {
         });
   }
 
+  void forget_large_references() override {
+    oracle_.clear_if_large();
+    cache_.clear_if_large();
+  }
+
   std::vector<Arithmetic> looser_models(const Arithmetic& declared) const override {
     std::vector<Arithmetic> models = dnnbench::looser_models(declared, op_.types);
     if (!declared.short_functions &&

@@ -101,8 +101,12 @@ std::string Stage::memory_fault() {
   return {};
 }
 
-const Stage::Uploaded& Stage::upload(const std::shared_ptr<const Expectation>& expectation) {
+void Stage::drop_stale_uploads() {
   std::erase_if(uploads_, [](const Uploaded& entry) { return entry.source.expired(); });
+}
+
+const Stage::Uploaded& Stage::upload(const std::shared_ptr<const Expectation>& expectation) {
+  drop_stale_uploads();
   for (const Uploaded& entry : uploads_) {
     if (entry.source.lock() == expectation) return entry;
   }

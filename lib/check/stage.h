@@ -27,6 +27,8 @@ class Stage {
   void fill_remaining(const Probe& probe);
   // Both of these, unless the inputs are there already.
   void load(const Probe& probe, std::int64_t alignment, bool misalign);
+  // Frees its copies of the expectations that are gone.
+  void drop_stale_uploads();
   // Makes the next load() start afresh.
   void forget_inputs() { loaded_key_.clear(); }
   // Sizes the workspace exactly. Throws OutOfMemory.

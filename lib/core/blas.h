@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -20,16 +21,23 @@ struct Matrix {
 template <class T>
 void gemm(std::int64_t m, std::int64_t n, std::int64_t k, Matrix<T> a, Matrix<T> b, T* c,
           std::int64_t leading, bool accumulate = false) {
-  const auto call = [&](auto routine) {
-    const auto size = [](std::int64_t value) { return static_cast<int>(value); };
-    routine(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
-            b.transposed ? CblasTrans : CblasNoTrans, size(m), size(n), size(k), T{1}, a.data,
-            size(a.leading), b.data, size(b.leading), accumulate ? T{1} : T{0}, c, size(leading));
+  const auto size = [](std::int64_t value) { return static_cast<int>(value); };
+  const auto flag = [](bool transposed) { return transposed ? CblasTrans : CblasNoTrans; };
+  const auto call = [&](auto matrices, auto vector) {
+    const T beta = accumulate ? 1 : 0;
+    if (m != 1 || a.transposed)
+      return matrices(CblasRowMajor, flag(a.transposed), flag(b.transposed), size(m), size(n),
+                      size(k), T{1}, a.data, size(a.leading), b.data, size(b.leading), beta, c,
+                      size(leading));
+    // For one row, packing b would cost more than the product. This routine may keep a NaN in c.
+    if (!accumulate) std::fill_n(c, n, T{0});
+    vector(CblasRowMajor, flag(!b.transposed), size(b.transposed ? n : k),
+           size(b.transposed ? k : n), T{1}, b.data, size(b.leading), a.data, 1, T{1}, c, 1);
   };
   if constexpr (std::is_same_v<T, double>) {
-    call(cblas_dgemm);
+    call(cblas_dgemm, cblas_dgemv);
   } else {
-    call(cblas_sgemm);
+    call(cblas_sgemm, cblas_sgemv);
   }
 }
 

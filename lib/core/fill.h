@@ -15,8 +15,11 @@ DNNBENCH_ELEMENT std::uint32_t mix(std::uint32_t bits) {
   return bits ^ bits >> 16;
 }
 
-DNNBENCH_ELEMENT std::uint32_t random_bits(std::uint64_t key, std::int64_t index) {
-  const auto high = static_cast<std::uint32_t>(index >> 32);
+// An index of 32 bits gives the same values as one of 64, and vectorises twice as wide.
+template <class Index>
+DNNBENCH_ELEMENT std::uint32_t random_bits(std::uint64_t key, Index index) {
+  const auto high =
+      sizeof(Index) > 4 ? static_cast<std::uint32_t>(static_cast<std::int64_t>(index) >> 32) : 0U;
   const std::uint32_t inner =
       mix(static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(key));
   return mix(inner + static_cast<std::uint32_t>(key >> 32) + high * 0x9e3779b9U);
@@ -52,25 +55,25 @@ struct Fill {
   std::uint32_t mask = 0;
 };
 
-template <class T>
-DNNBENCH_ELEMENT T real_element(const Fill& fill, std::int64_t index) {
+// The next three give a value before it is rounded to its type, which is f64 or else within f32.
+template <class Real, class Index>
+DNNBENCH_ELEMENT Real real_element(const Fill& fill, Index index) {
   const auto bits = static_cast<std::int32_t>(random_bits(fill.key, index));
-  if constexpr (std::is_same_v<T, double>) {
+  const bool is_spike = index == static_cast<Index>(fill.spike_index);
+  if constexpr (std::is_same_v<Real, double>) {
     // Without low bits, f32 arithmetic would read these inputs exactly.
     const auto low = static_cast<std::int32_t>(random_bits(~fill.key, index) >> 1);
-    return index == fill.spike_index
-               ? fill.spike
-               : fma(bits * 0x1p-31 + low * 0x1p-62, double{fill.unit}, double{fill.offset});
+    return is_spike ? fill.spike
+                    : fma(bits * 0x1p-31 + low * 0x1p-62, double{fill.unit}, double{fill.offset});
   } else {
-    // The product is exact in f64, so every device gives the same value, with FMA or without.
-    const double real = static_cast<float>(bits) * 0x1p-31F;
-    return narrow<T>(index == fill.spike_index
-                         ? fill.spike
-                         : static_cast<float>(real * fill.unit + fill.offset));
+    // Every device gives the same value, since it rounds once.
+    return is_spike ? fill.spike
+                    : fmaf(static_cast<float>(bits) * 0x1p-31F, fill.unit, fill.offset);
   }
 }
 
-DNNBENCH_ELEMENT float integer_element(const Fill& fill, std::int64_t index) {
+template <class Index>
+DNNBENCH_ELEMENT float integer_element(const Fill& fill, Index index) {
   const std::uint32_t bits = random_bits(fill.key, index);
   const auto magnitude = static_cast<std::int32_t>(1 + (bits & (fill.amplitude - 1)));
   const bool kept = (bits >> 12) * fill.masks >> 20 == fill.mask;
@@ -78,39 +81,45 @@ DNNBENCH_ELEMENT float integer_element(const Fill& fill, std::int64_t index) {
   return static_cast<float>(kept ? value : 0) * fill.unit;
 }
 
-// Index arithmetic is in doubles, which are exact here, because integer division does not
-// vectorise.
-DNNBENCH_ELEMENT double whole_quotient(double value, double divisor) {
-  return floor((value + 0.5) * (1 / divisor));
+// Integer division does not vectorise, and doubles are exact here.
+template <class Index>
+DNNBENCH_ELEMENT Index whole_quotient(Index value, double divisor) {
+  return static_cast<Index>((static_cast<double>(value) + 0.5) * (1 / divisor));
 }
 
-DNNBENCH_ELEMENT float paired_element(const Fill& fill, std::int64_t index) {
+// Without `MayLive`, the live fraction is taken to be 0.
+template <bool MayLive, class Index>
+DNNBENCH_ELEMENT float paired_element(const Fill& fill, Index index) {
   const Pairing& pairing = fill.pairing;
-  const auto position = static_cast<double>(index);
-  const double half = floor(pairing.length / 2);
-  const double outer = whole_quotient(position, pairing.stride);
-  const double slice = outer - whole_quotient(outer, pairing.length) * pairing.length;
-  const double shifted = slice - half + pairing.shift;
-  const double leader = shifted >= half ? shifted - half : shifted;
-
-  // Each line through the slices keeps one stretch of its pairs alive, at a random place.
-  const double line = whole_quotient(position - slice * pairing.stride, pairing.live_run);
-  const auto start =
-      static_cast<std::int32_t>(random_bits(~fill.key, static_cast<std::int64_t>(line)) >> 1);
-  const double place = leader * (1 / half) + start * 0x1p-31;
-  const bool cancels = place - floor(place) >= pairing.live_fraction;
-  const double follower = slice >= half ? (slice < 2 * half ? 1.0 : 0.0) : 0.0;
-  const double follows = cancels ? follower : 0.0;
-
-  const double source = position + follows * (leader - slice) * pairing.stride;
-  const auto sign = static_cast<float>(1 - (pairing.opposed ? 2 : 0) * follows);
-  return sign * integer_element(fill, static_cast<std::int64_t>(source)) + 0.0F;  // No -0.
+  const auto length = static_cast<Index>(pairing.length);
+  const auto stride = static_cast<Index>(pairing.stride);
+  const Index half = length / 2;
+  const Index outer = whole_quotient(index, pairing.stride);
+  const Index slice = outer - whole_quotient(outer, pairing.length) * length;
+  const Index shifted = slice - half + static_cast<Index>(pairing.shift);
+  const Index leader = shifted >= half ? shifted - half : shifted;
+  Index follows = (slice >= half ? 1 : 0) - (slice >= 2 * half ? 1 : 0);
+  if constexpr (MayLive) {
+    // Each line through the slices keeps one stretch of its pairs alive, at a random place.
+    const Index line = whole_quotient(index - slice * stride, pairing.live_run);
+    const auto start = static_cast<std::int32_t>(random_bits(~fill.key, line) >> 8);
+    const float place = fmaf(static_cast<float>(leader), 1 / static_cast<float>(half),
+                             static_cast<float>(start) * 0x1p-24F);
+    follows = place - floorf(place) >= static_cast<float>(pairing.live_fraction) ? follows : 0;
+  }
+  const auto sign = static_cast<float>(1 - 2 * static_cast<Index>(pairing.opposed) * follows);
+  return sign * integer_element(fill, index + follows * (leader - slice) * stride) +
+         0.0F;  // No -0.
 }
+
+// The type that an element of T is generated in.
+template <class T>
+using Generated = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
 template <class T>
 DNNBENCH_ELEMENT T fill_element(const Fill& fill, std::int64_t index) {
-  if (fill.amplitude == 0) return real_element<T>(fill, index);
-  return narrow<T>(fill.pairing.length > 0 ? paired_element(fill, index)
+  if (fill.amplitude == 0) return narrow<T>(real_element<Generated<T>>(fill, index));
+  return narrow<T>(fill.pairing.length > 0 ? paired_element<true>(fill, index)
                                            : integer_element(fill, index));
 }
 

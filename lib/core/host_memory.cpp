@@ -16,37 +16,62 @@
 namespace dnnbench {
 namespace {
 
+// First touches of new pages cost more than most of what is then done with them, so blocks are
+// used again. Idle ones go before they could raise the peak of memory by more than kSpareBytes.
 class ScratchPool {
  public:
   std::pair<std::int64_t, Memory> take(std::int64_t bytes) {
     const std::scoped_lock lock(mutex_);
     const auto found = idle_.lower_bound(bytes);
-    if (found == idle_.end() || found->first > 4 * bytes + kFenceBytes) {
-      return {bytes, allocate_fenced(bytes)};
+    if (found != idle_.end() && found->first <= bytes + std::max(bytes / 4, kMostWastedBytes)) {
+      auto node = idle_.extract(found);
+      idle_bytes_ -= node.key();
+      return {node.key(), std::move(node.mapped())};
     }
-    auto node = idle_.extract(found);
-    idle_bytes_ -= node.key();
-    return {node.key(), std::move(node.mapped())};
+    shrink_to(std::max(idle_bytes_ - bytes, kSpareBytes));
+    return {bytes, allocate_fenced(bytes)};
   }
 
   void give_back(std::int64_t bytes, Memory block) {
     const std::scoped_lock lock(mutex_);
     idle_.emplace(bytes, std::move(block));
     idle_bytes_ += bytes;
-    while (idle_bytes_ > kMostIdleBytes || idle_.size() > kMostIdleBlocks) {
-      const auto victim = idle_bytes_ > kMostIdleBytes ? std::prev(idle_.end()) : idle_.begin();
-      idle_bytes_ -= victim->first;
-      idle_.erase(victim);
-    }
+    if (idle_.size() > kMostIdleBlocks) drop(idle_.begin());
+  }
+
+  void trim() {
+    const std::scoped_lock lock(mutex_);
+    shrink_to(kKeptBytes);
   }
 
  private:
-  static constexpr std::int64_t kMostIdleBytes = std::int64_t{192} << 20;
+  using Blocks = std::multimap<std::int64_t, Memory>;
+
+  void drop(Blocks::iterator block) {
+    idle_bytes_ -= block->first;
+    idle_.erase(block);
+  }
+  void shrink_to(std::int64_t bytes) {
+    while (idle_bytes_ > bytes) {
+      const auto enough = idle_.lower_bound(idle_bytes_ - bytes);
+      drop(enough != idle_.end() ? enough : std::prev(enough));
+    }
+  }
+
+  static constexpr std::int64_t kMostWastedBytes = std::int64_t{24} << 20;
+  static constexpr std::int64_t kSpareBytes = std::int64_t{48} << 20;
+  static constexpr std::int64_t kKeptBytes = std::int64_t{192} << 20;
   static constexpr std::size_t kMostIdleBlocks = 64;
   std::mutex mutex_;
-  std::multimap<std::int64_t, Memory> idle_;
+  Blocks idle_;
   std::int64_t idle_bytes_ = 0;
 };
+
+// Blocks may outlive it, and so each holds it.
+const std::shared_ptr<ScratchPool>& scratch_pool() {
+  static const auto pool = std::make_shared<ScratchPool>();
+  return pool;
+}
 
 // The number after `key` in a kernel statistics file, or its first number if `key` is empty.
 std::optional<std::int64_t> read_statistic(const char* path, std::string_view key = {}) {
@@ -80,13 +105,15 @@ Memory allocate_fenced(std::int64_t bytes) {
 }
 
 Memory allocate_scratch(std::int64_t bytes) {
-  static const auto pool = std::make_shared<ScratchPool>();
+  const auto& pool = scratch_pool();
   auto taken = pool->take(round_up(std::max<std::int64_t>(bytes, 1), 1 << 16));
   std::byte* const data = taken.second.get();
   return {data, [owner = pool, taken = std::move(taken)](std::byte*) mutable {
             owner->give_back(taken.first, std::move(taken.second));
           }};
 }
+
+void trim_scratch() { scratch_pool()->trim(); }
 
 std::int64_t available_host_memory() {
   std::int64_t bytes = read_statistic("/proc/meminfo", "MemAvailable:").value_or(0) * 1024;

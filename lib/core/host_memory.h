@@ -18,6 +18,8 @@ Memory allocate_fenced(std::int64_t bytes);
 // Uninitialised scratch memory. Released blocks are reused, because faulting fresh pages in
 // costs as much as a reference computation.
 Memory allocate_scratch(std::int64_t bytes);
+// Between problems: gives most of what a large one has left to the system.
+void trim_scratch();
 
 // What the system and the control group can still give without swapping.
 std::int64_t available_host_memory();

@@ -13,42 +13,55 @@ namespace {
 
 constexpr std::int64_t kBatch = 1024;
 
-template <class T>
-void generate(const Fill& fill, const std::int64_t* __restrict indices, std::int64_t count,
-              T* __restrict values) {
-  // One loop per kind of fill keeps branches out of the vector code.
-  if (fill.amplitude == 0) {
-    for (std::int64_t i = 0; i < count; ++i) values[i] = real_element<T>(fill, indices[i]);
-  } else if (fill.pairing.length > 0) {
-    for (std::int64_t i = 0; i < count; ++i)
-      values[i] = narrow<T>(paired_element(fill, indices[i]));
-  } else {
-    for (std::int64_t i = 0; i < count; ++i)
-      values[i] = narrow<T>(integer_element(fill, indices[i]));
-  }
+// One loop per kind of fill keeps branches out of the vector code.
+template <class Real, class Index>
+void generate(const Fill fill, const Index* __restrict indices, std::int64_t count,
+              Real* __restrict values) {
+  const auto each = [&](auto element) {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = element(indices[i]);
+  };
+  if (fill.amplitude == 0) return each([&](Index i) { return real_element<Real>(fill, i); });
+  if (fill.pairing.length == 0) return each([&](Index i) { return integer_element(fill, i); });
+  if (fill.pairing.live_fraction == 0)
+    return each([&](Index i) { return paired_element<false>(fill, i); });
+  each([&](Index i) { return paired_element<true>(fill, i); });
 }
 
 // Gathers indices into batches first, so that short innermost axes cost no vector width.
-template <class T>
-void generate_range(Fill fill, const Walk& walk, std::int64_t begin, std::int64_t end,
-                    DataType storage, std::byte* data) {
-  alignas(64) std::array<std::int64_t, kBatch> indices;
-  alignas(64) std::array<T, kBatch> values;
-  const std::int64_t step = walk.axes[walk.rank - 1].source_stride;
-  for (; begin < end; begin += kBatch) {
-    std::int64_t count = 0;
-    for_each_run(walk, begin, std::min(end, begin + kBatch),
-                 [&](WalkPosition at, std::int64_t run) {
-                   std::int64_t* const next = indices.data() + count;
-                   for (std::int64_t i = 0, index = at.source; i < run; ++i, index += step)
-                     next[i] = index;
-                   count += run;
-                 });
-    generate(fill, indices.data(), count, values.data());
-    with_type(storage, [&]<class Stored>(Stored) {
-      if constexpr (Convertible<T, Stored>)
-        convert(values.data(), reinterpret_cast<Stored*>(data) + begin, count);
+template <class Real, class Index>
+void generate_batch(const Fill& fill, const Walk& walk, std::int64_t begin, std::int64_t end,
+                    Real* values) {
+  vectorized([&](auto) {
+    alignas(64) std::array<Index, kBatch> indices;
+    const auto step = static_cast<Index>(walk.axes[walk.rank - 1].source_stride);
+    Index* next = indices.data();
+    for_each_run(walk, begin, end, [&](WalkPosition at, std::int64_t run) {
+      const auto first = static_cast<Index>(at.source);
+      for (Index i = 0, count = static_cast<Index>(run); i < count; ++i) next[i] = first + i * step;
+      next += run;
     });
+    generate(fill, indices.data(), end - begin, values);
+  });
+}
+
+template <class T, class Stored>
+void generate_range(const Fill& fill, const Walk& walk, std::int64_t begin, std::int64_t end,
+                    Stored* data) {
+  using Real = Generated<T>;
+  const auto batch = walk.elements <= INT32_MAX ? generate_batch<Real, std::int32_t>
+                                                : generate_batch<Real, std::int64_t>;
+  for (; begin < end; begin += kBatch) {
+    const std::int64_t count = std::min(end - begin, kBatch);
+    if constexpr (std::is_same_v<Real, T> && std::is_same_v<T, Stored>) {
+      batch(fill, walk, begin, begin + count, data + begin);
+    } else {
+      alignas(64) std::array<Real, kBatch> values;
+      batch(fill, walk, begin, begin + count, values.data());
+      vectorized([&, target = data + begin](auto) {
+        for (std::int64_t i = 0, last = count; i < last; ++i)
+          target[i] = convert<Stored>(narrow<T>(values.data()[i]));
+      });
+    }
   }
 }
 
@@ -71,10 +84,11 @@ void Values::write(void* data, DataType storage, const Layout& layout) const {
   }
   const Walk walk = plan_walk(layout, logical);
   with_type(type, [&]<class T>(T) {
-    parallel_ranges(walk.elements, 32 * kBatch, [&](std::int64_t begin, std::int64_t end) {
-      vectorized([&](auto) {
-        generate_range<T>(fill, walk, begin, end, storage, static_cast<std::byte*>(data));
-      });
+    with_type(storage, [&]<class Stored>(Stored) {
+      if constexpr (std::is_same_v<T, Stored> || std::is_floating_point_v<Stored>)
+        parallel_ranges(walk.elements, 32 * kBatch, [&](std::int64_t begin, std::int64_t end) {
+          generate_range<T>(fill, walk, begin, end, static_cast<Stored*>(data));
+        });
     });
   });
 }

@@ -46,12 +46,22 @@ Walk plan_walk(const Layout& target, const Layout& source);
 // Calls run(position, count) for each stretch of the innermost axis within steps [begin, end).
 template <class Run>
 void for_each_run(const Walk& walk, std::int64_t begin, std::int64_t end, Run&& run) {
-  const WalkAxis& inner = walk.axes[walk.rank - 1];
+  const WalkAxis inner = walk.axes[walk.rank - 1];
+  const WalkAxis outer = walk.rank > 1 ? walk.axes[walk.rank - 2] : WalkAxis{};
+  // Divisions are slow, so they are only for where the second axis starts anew.
   while (begin < end) {
-    const std::int64_t rest = inner.extent - begin % inner.extent;
-    const std::int64_t count = rest < end - begin ? rest : end - begin;
-    run(walk.at(begin), count);
-    begin += count;
+    std::int64_t done = begin % inner.extent;
+    WalkPosition row = walk.at(begin - done);
+    for (std::int64_t i = begin / inner.extent % outer.extent; i < outer.extent && begin < end;
+         ++i, done = 0) {
+      const std::int64_t count =
+          inner.extent - done < end - begin ? inner.extent - done : end - begin;
+      run(WalkPosition{row.target + done * inner.target_stride,
+                       row.source + done * inner.source_stride},
+          count);
+      begin += count;
+      row = {row.target + outer.target_stride, row.source + outer.source_stride};
+    }
   }
 }
 

@@ -96,9 +96,10 @@ Gemm Gemm::of(const Operator& op, std::int64_t workspace_limit) {
 }
 
 DataType Gemm::scalar_type() const {
-  return precision.accumulator == DataType::bf16 || precision.output == DataType::i8
-             ? DataType::f32
-             : precision.accumulator;
+  // cuBLAS sums in 16 bits only in f16, and only for an f16 output.
+  const bool widens = size_of(precision.accumulator) == 2 &&
+                      (precision.accumulator != DataType::f16 || precision.output != DataType::f16);
+  return widens || precision.output == DataType::i8 ? DataType::f32 : precision.accumulator;
 }
 
 cublasComputeType_t Gemm::compute_type() const {

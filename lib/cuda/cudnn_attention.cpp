@@ -35,6 +35,14 @@ void check(fe::error_t status) {
   throw Unsupported("{}", reason);
 }
 
+// The frontend has one code for any failure of cuDNN, which at a launch is seldom a refusal.
+void check_launch(fe::error_t status) {
+  if (status.is_bad() &&
+      status.get_message().find("CUDNN_STATUS_NOT_SUPPORTED") == std::string::npos)
+    throw Error("{}", split(status.get_message(), '\n').front());
+  check(std::move(status));
+}
+
 // One of the problem's graphs, with or without plans.
 class AttentionGraph : public fe::graph::Graph {
  public:
@@ -183,7 +191,7 @@ class AttentionRunner final : public Runner {
   }
 
   void launch(const Bindings& bindings) override {
-    check(plans_.at(rate_)->execute(context_.handle, addresses_, bindings.workspace));
+    check_launch(plans_.at(rate_)->execute(context_.handle, addresses_, bindings.workspace));
   }
 
   std::string serialize() const override {
@@ -218,7 +226,7 @@ class AttentionRunner final : public Runner {
     clear(kSavedO, op_.tensors()[at_.q].bytes());
     clear(kSavedStats, op_.batch * op_.heads * op_.queries * size_of(DataType::f32));
     const Memory workspace = context_.device->allocate(forward->get_workspace_size() + 1);
-    check(forward->execute(context_.handle, addresses_, workspace.get()));
+    check_launch(forward->execute(context_.handle, addresses_, workspace.get()));
     context_.device->synchronize();
   }
 
@@ -253,9 +261,14 @@ std::vector<EngineGraph> graphs(const CudnnContext& context, const Attention& at
     check(restored->deserialize(context.handle, json::parse(text), false, false));
     return std::make_unique<AttentionRunner>(context, attention, configuration, restored);
   };
-  return {
-      {Descriptor({graph, graph->descriptor()}), attention.types, build, restore,
-       [&](Candidate& candidate) { candidate.arithmetic.own_dropout = attention.dropout > 0; }}};
+  return {{Descriptor({graph, graph->descriptor()}), attention.types, build, restore,
+           [&](Candidate& candidate) {
+             candidate.arithmetic.own_dropout = attention.dropout > 0;
+             // This graph adds dq up with atomics, and its engines have no note for that.
+             if (attention.pass == AttentionPass::backward &&
+                 std::exchange(candidate.deterministic, false))
+               candidate.notes.emplace_back("nondeterministic");
+           }}};
 }
 
 }  // namespace dnnbench::cuda

@@ -1,4 +1,7 @@
 // CTC loss, with the labels on the device or on the host.
+#include <algorithm>
+
+#include "cuda/cuda_device.h"
 #include "cuda/cudnn_families.h"
 #include "cuda/cudnn_legacy.h"
 
@@ -13,13 +16,13 @@ class CtcRunner final : public Runner {
         algorithm_(algorithm),
         on_host_(on_host),
         logits_(tensor_descriptor(op.tensors()[Ctc::kLogits])) {
-    check_setup(cudnnSetCTCLossDescriptor_v9(
-        loss_.get(), CUDNN_DATA_FLOAT, CUDNN_LOSS_NORMALIZATION_SOFTMAX,
-        CUDNN_CTC_ZERO_OOB_GRADIENTS, static_cast<int>(op.labels)));
     for (std::int64_t item = 0; item < op.batch; ++item) {
       step_counts_.push_back(static_cast<int>(op.lengths(item).steps));
       label_counts_.push_back(static_cast<int>(op.lengths(item).labels));
     }
+    check_setup(cudnnSetCTCLossDescriptor_v9(
+        loss_.get(), CUDNN_DATA_FLOAT, CUDNN_LOSS_NORMALIZATION_SOFTMAX,
+        CUDNN_CTC_ZERO_OOB_GRADIENTS, std::max(std::ranges::max(label_counts_), 1)));
     // The size may depend on the labels, through their repeats. Equal ones need the most.
     labels_.assign(static_cast<std::size_t>(op.batch * op.labels), 1);
     workspace_bytes_ = needed_bytes();
@@ -55,6 +58,8 @@ class CtcRunner final : public Runner {
   }
 
   void launch(const Bindings& bindings) override {
+    if (on_host_ && is_being_captured())
+      throw Unsupported("a CUDA graph cannot replay a call with labels on the host");
     const std::vector<void*>& at = bindings.tensors;
     check_setup(on_host_
                     ? cudnnCTCLoss(context_.handle, logits_.get(), at[Ctc::kLogits], labels_.data(),
@@ -69,6 +74,12 @@ class CtcRunner final : public Runner {
   }
 
  private:
+  bool is_being_captured() const {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(open_gpu(context_.device_index).stream, &status));
+    return status != cudaStreamCaptureStatusNone;
+  }
+
   std::size_t needed_bytes() const {
     std::size_t bytes = 0;
     auto* const handle = context_.live_handle();

@@ -220,7 +220,7 @@ std::vector<Candidate> engine_candidates(const CudnnContext& context, const Engi
   return candidates;
 }
 
-std::unique_ptr<Runner> default_runner(const CudnnContext& context, const EngineGraph& graph) {
+Calls default_calls(const CudnnContext& context, const EngineGraph& graph) {
   const auto first_choice = [&context, graph] {
     for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (const Configuration& configuration : heuristic_choices(context, graph.graph, mode)) {
@@ -233,15 +233,16 @@ std::unique_ptr<Runner> default_runner(const CudnnContext& context, const Engine
     }
     throw Unsupported("no engine runs the forward pass that it needs");
   };
-  return make_runner(Calls{
-      [&context, first_choice, chosen = std::shared_ptr<Runner>()](Bindings bindings) mutable {
-        if (!chosen) chosen = first_choice();
-        const Memory workspace = context.device->allocate(chosen->workspace_bytes() + 1);
-        bindings.workspace = workspace.get();
-        chosen->prepare(bindings);
-        chosen->launch(bindings);
-        context.device->synchronize();
-      }});
+  return {[&context, first_choice,
+           shared = std::make_shared<std::unique_ptr<Runner>>()](Bindings bindings) {
+    std::unique_ptr<Runner>& chosen = *shared;
+    if (!chosen) chosen = first_choice();
+    const Memory workspace = context.device->allocate(chosen->workspace_bytes() + 1);
+    bindings.workspace = workspace.get();
+    chosen->prepare(bindings);
+    chosen->launch(bindings);
+    context.device->synchronize();
+  }};
 }
 
 std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "backend/backend.h"
+#include "backend/calls.h"
 #include "cuda/cudnn_api.h"
 #include "ops/formula.h"
 
@@ -59,8 +60,8 @@ void set_target(Descriptor& descriptor, TargetUser user, const CudnnContext& con
 std::vector<Candidate> engine_candidates(const CudnnContext& context, const EngineGraph& graph);
 
 // Runs the first of the heuristics' choices that builds, which it finds at its first launch.
-// That throws Unsupported if there is none.
-std::unique_ptr<Runner> default_runner(const CudnnContext& context, const EngineGraph& graph);
+// That throws Unsupported if there is none. Copies share the plan, so that it is compiled once.
+Calls default_calls(const CudnnContext& context, const EngineGraph& graph);
 
 // Each engine with all of its knobs.
 std::vector<Space> engine_spaces(const CudnnContext& context, const EngineGraph& graph);

@@ -269,9 +269,10 @@ EngineGraph GraphBuilder::finish_as_prelude() {
 EngineGraph GraphBuilder::finish(std::optional<EngineGraph> prelude) {
   EngineGraph graph = finish_as_prelude();
   const auto complete = [&context = context_, bytes = own_bytes_,
-                         prelude = std::move(prelude)](std::unique_ptr<Runner> runner) {
+                         calls = prelude ? std::optional(default_calls(context_, *prelude))
+                                         : std::nullopt](std::unique_ptr<Runner> runner) {
     return with_own_tensors(std::move(runner), context.device, bytes,
-                            prelude ? default_runner(context, *prelude) : nullptr);
+                            calls ? make_runner(*calls) : nullptr);
   };
   graph.build = [complete, build = graph.build](const auto&... given) {
     return complete(build(given...));

@@ -19,6 +19,9 @@ constexpr std::int64_t kTileRows = 512;
 constexpr std::int64_t kTileDepth = 512;
 constexpr std::int64_t kTileColumns = 1024;
 constexpr std::int64_t kMostPartialElements = 1 << 22;
+// Short copies all move this many elements, which spares them a call. Buffers have room for that.
+constexpr std::int64_t kOvershoot = 4;
+constexpr std::int64_t kGatheredElements = kTileRows * kTileDepth + 16;
 
 struct Range {
   std::int64_t begin;
@@ -47,32 +50,43 @@ struct Channels {
   T* pixel(std::int64_t index) const { return data + index * pitch; }
 };
 
-// Rows are positions, and columns run through the channels of each tap in turn.
+// Walks through a tile whose rows are positions, and whose columns run through the channels of each
+// tap in turn. Calls visit(cell in the tile, place in the source or null for padding, length).
+template <class T, class Visit>
+void for_each_stretch(const Phase& phase, Channels<T> source, Range rows, Range columns, T* tile,
+                      Visit visit) {
+  const Phase::Tap* const first_tap = phase.taps.data() + columns.begin / source.count;
+  const std::int64_t first_channel = columns.begin % source.count;
+  Phase::Position at = phase.position(rows.begin);
+  for (std::int64_t row = 0; row < rows.size; ++row, phase.advance(at)) {
+    const std::optional<std::int64_t> inner = phase.inner_pixel(at);
+    std::int64_t channel = first_channel;
+    const Phase::Tap* tap = first_tap;
+    for (const T* const end = tile + columns.size; tile < end; ++tap, channel = 0) {
+      const std::int64_t run = std::min(source.count - channel, end - tile);
+      const std::int64_t pixel = inner ? *inner + tap->pixels : phase.source_pixel(at, *tap);
+      visit(tile, pixel < 0 ? nullptr : source.pixel(pixel) + channel, run);
+      tile += run;
+    }
+  }
+}
+
 template <class T>
 Matrix<T> gather(const Phase& phase, Channels<T> source, Range rows, Range columns, T* scratch) {
   if (phase.is_pointwise()) return {source.pixel(rows.begin) + columns.begin, source.pitch};
-  const auto first_tap = static_cast<std::size_t>(columns.begin / source.count);
-  const std::int64_t first_channel = columns.begin % source.count;
-  Phase::Position at = phase.position(rows.begin);
-  T* next = scratch;
-  for (std::int64_t row = 0; row < rows.size; ++row, phase.advance(at)) {
-    std::int64_t channel = first_channel;
-    std::size_t tap = first_tap;
-    for (const T* const end = next + columns.size; next < end; ++tap, channel = 0) {
-      const std::int64_t run = std::min(source.count - channel, end - next);
-      const std::int64_t pixel = phase.source_pixel(at, phase.taps[tap]);
-      if (pixel < 0) {
-        next = std::fill_n(next, run, T{0});
-      } else if (run <= 4) {  // Too short to pay for a call of memcpy.
-        for (std::int64_t i = 0; i < 4; ++i) {
-          if (i < run) *next++ = source.pixel(pixel)[channel + i];
-        }
-      } else {
-        next = std::copy_n(source.pixel(pixel) + channel, run, next);
-      }
-    }
-  }
+  for_each_stretch(phase, source, rows, columns, scratch,
+                   [](T* cell, const T* from, std::int64_t run) {
+                     if (from == nullptr) return void(std::fill_n(cell, run, T{0}));
+                     run <= kOvershoot ? void(std::memcpy(cell, from, kOvershoot * sizeof(T)))
+                                       : void(std::copy_n(from, run, cell));
+                   });
   return {scratch, columns.size};
+}
+
+// Gathering a long row for so few results would cost more than their products.
+bool spreads_gradient(const Conv& conv) {
+  return conv.computed() == kImage && conv.image_channels_per_group() <= 8 &&
+         conv.feature_channels_per_group() >= 2 * conv.image_channels_per_group();
 }
 
 template <class T>
@@ -90,7 +104,7 @@ class Lowering {
   // Chosen so that the matrices of each pass have contiguous rows.
   static Layout filter_layout(const Conv& conv, const Dims& shape) {
     const std::string axes = axis_letters("oi", conv.rank);
-    if (conv.is_depthwise() || conv.computed() == kImage) {
+    if (conv.is_depthwise() || (conv.computed() == kImage && !spreads_gradient(conv))) {
       return Layout::dense(shape, axes, axes.substr(2) + "oi");
     }
     return Layout::channels_last(shape);
@@ -103,17 +117,18 @@ class Lowering {
     const std::vector<Phase> phases = image_phases(conv_);
     std::int64_t reached = 0;
     for (const Phase& phase : phases) reached += phase.positions;
-    if (reached < pixels) {
+    if (reached < pixels || spreads_gradient(conv_)) {
       parallel_ranges(pixels * image_.pitch, 1 << 16, [&](std::int64_t begin, std::int64_t end) {
         std::fill(image_.data + begin, image_.data + end, T{0});
       });
     }
+    if (spreads_gradient(conv_)) return spread_gradient(feature_phase(conv_));
     for (const Phase& phase : phases) apply(phase, feature_, image_);
   }
 
  private:
   static constexpr std::int64_t kBytes = sizeof(T);
-  static constexpr std::int64_t kScratch = kTileRows * (kTileDepth + kTileColumns);
+  static constexpr std::int64_t kScratch = kGatheredElements + kTileRows * kTileColumns;
 
   T* scratch(int thread) const { return as<T>(scratch_) + thread * kScratch; }
 
@@ -138,7 +153,7 @@ class Lowering {
       const Range column = columns.at(task % columns.pieces());
       const std::int64_t group = task / columns.pieces() % conv_.groups;
       const Range row = rows.at(task / columns.pieces() / conv_.groups);
-      T* const result = scattered ? scratch(thread) + kTileRows * kTileDepth
+      T* const result = scattered ? scratch(thread) + kGatheredElements
                                   : target.group(group).pixel(row.begin) + column.begin;
       for (std::int64_t index = 0; index < steps.pieces(); ++index) {
         const Range step = steps.at(index);
@@ -156,6 +171,30 @@ class Lowering {
       for (std::int64_t i = 0; scattered && i < row.size; ++i, phase.advance(at)) {
         std::copy_n(result + i * column.size, column.size,
                     target.group(group).pixel(phase.target_pixel(at)) + column.begin);
+      }
+    });
+  }
+
+  // Adds each feature's share to the window that it came from. Windows overlap only within an item.
+  void spread_gradient(const Phase& phase) {
+    const std::int64_t depth = taps_ * image_.count;
+    const Cut rows{phase.positions / conv_.batch, kTileRows / 4};
+    const Cut columns{depth, kTileDepth};
+    parallel_tasks(conv_.batch * conv_.groups, [&](std::int64_t task, int thread) {
+      const std::int64_t group = task % conv_.groups;
+      for (std::int64_t tile = 0; tile < rows.pieces() * columns.pieces(); ++tile) {
+        const Range column = columns.at(tile % columns.pieces());
+        Range row = rows.at(tile / columns.pieces());
+        row.begin += task / conv_.groups * rows.count;
+        gemm<T>(row.size, column.size, feature_.count,
+                {feature_.group(group).pixel(row.begin), feature_.pitch},
+                {filter_ + group * feature_.count * depth + column.begin, depth}, scratch(thread),
+                column.size);
+        for_each_stretch(phase, image_.group(group), row, column, scratch(thread),
+                         [](const T* share, T* sums, std::int64_t run) {
+                           for (std::int64_t i = 0; sums != nullptr && i < run; ++i)
+                             sums[i] += share[i];
+                         });
       }
     });
   }
@@ -272,7 +311,7 @@ void fast_output(const Conv& conv, const Inputs& inputs, DataType type, void* ou
           which == kFilter ? Lowering<T>::filter_layout(conv, shape) : Layout::channels_last(shape);
       const bool in_place = which == conv.computed() && layouts[which].same_storage(layout);
       tensors[which] = in_place ? Memory(Memory{}, static_cast<std::byte*>(output))
-                                : allocate_scratch(volume(shape) * size_of(type));
+                                : allocate_scratch((volume(shape) + kOvershoot) * size_of(type));
       if (which != conv.computed()) inputs[which].write(tensors[which].get(), type, layouts[which]);
     }
     Lowering<T>(conv, tensors).run();

@@ -23,9 +23,17 @@ Phase combine(const Conv& conv, const AxisPhase& depth, const AxisPhase& height,
   for (const auto& [t, d] : depth.taps) {
     for (const auto& [r, h] : height.taps) {
       for (const auto& [s, w] : width.taps) {
-        phase.taps.push_back({(t * conv.axes[1].taps + r) * conv.axes[2].taps + s, {d, h, w}});
+        phase.taps.push_back({(t * conv.axes[1].taps + r) * conv.axes[2].taps + s,
+                              {d, h, w},
+                              (d * height.axis.source_size + h) * width.axis.source_size + w});
       }
     }
+  }
+  for (std::size_t i = 0; i < 3; ++i) {
+    const auto [least, most] =
+        std::ranges::minmax(phase.taps, {}, [i](const Phase::Tap& tap) { return tap.offset[i]; });
+    phase.axes[i].least_offset = least.offset[i];
+    phase.axes[i].most_offset = most.offset[i];
   }
   return phase;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "ops/conv.h"
@@ -17,10 +18,13 @@ struct Phase {
     std::int64_t target_size = 1;
     std::int64_t source_step = 1;  // It reads source cell `j source_step + offset` per tap.
     std::int64_t source_size = 1;
+    std::int64_t least_offset = 0;
+    std::int64_t most_offset = 0;
   };
   struct Tap {
     std::int64_t stored = 0;  // Row-major index within the filter's window.
     std::array<std::int64_t, 3> offset{};
+    std::int64_t pixels = 0;  // The same, in the source's storage.
   };
   // A batch index and a position along each axis.
   using Position = std::array<std::int64_t, 4>;
@@ -59,6 +63,18 @@ struct Phase {
     for (std::size_t i = 0; i < 3; ++i) {
       const std::int64_t cell = at[i + 1] * axes[i].source_step + tap.offset[i];
       if (cell < 0 || cell >= axes[i].source_size) return -1;
+      pixel = pixel * axes[i].source_size + cell;
+    }
+    return pixel;
+  }
+
+  // The pixel that offsets of 0 would read, if no tap falls outside the source.
+  std::optional<std::int64_t> inner_pixel(const Position& at) const {
+    std::int64_t pixel = at[0];
+    for (std::size_t i = 0; i < 3; ++i) {
+      const std::int64_t cell = at[i + 1] * axes[i].source_step;
+      if (cell + axes[i].least_offset < 0 || cell + axes[i].most_offset >= axes[i].source_size)
+        return std::nullopt;
       pixel = pixel * axes[i].source_size + cell;
     }
     return pixel;

@@ -6,35 +6,46 @@
 
 #include "core/parallel.h"
 #include "core/simd.h"
+#include "core/vector_math.h"
 #include "ref/formulas.h"
 #include "ref/softmax.h"
 
 namespace dnnbench {
 namespace {
 
-double log_sum(double a, double b, double c = -HUGE_VAL) {
-  const double largest = std::max({a, b, c});
-  return largest == -HUGE_VAL ? largest
-                              : largest + std::log(std::exp(a - largest) + std::exp(b - largest) +
-                                                   std::exp(c - largest));
+// An impossible path has this logarithm, since infinities would need branches.
+constexpr double kNever = -1e300;
+
+// Beyond this distance a term is lost anyway, and the vector routines slow down.
+[[gnu::always_inline]] inline double faint_exp(double x) { return std::exp(x > -700 ? x : -700); }
+
+[[gnu::always_inline]] inline double log_sum(double a, double b, double c = kNever) {
+  const double larger = a > b ? a : b;
+  const double largest = larger > c ? larger : c;
+  return largest +
+         std::log(faint_exp(a - largest) + faint_exp(b - largest) + faint_exp(c - largest));
 }
 
 // [step, state]: the log-probability of the paths up to and including that state at that step.
 template <class LogP>
 std::vector<double> path_prefixes(const Dims& states, std::int64_t steps, LogP log_p) {
-  const std::int64_t count = std::ssize(states);
-  std::vector<double> table(static_cast<std::size_t>(steps * count));
+  const std::size_t count = states.size();
+  std::vector<double> table;
+  table.reserve(static_cast<std::size_t>(steps) * count);
+  std::vector<double> skips(count, kNever);
+  for (std::size_t s = 2; s < count; ++s) skips[s] = states[s] != states[s - 2] ? 0 : kNever;
+  // Two impossible states precede the first, where all paths begin.
+  std::vector<double> earlier(count + 2, kNever);
+  earlier[2] = 0;
   for (std::int64_t t = 0; t < steps; ++t) {
-    const auto earlier = [&](std::int64_t s) {
-      return s < 0 ? -HUGE_VAL : table.begin()[(t - 1) * count + s];
-    };
-    for (std::int64_t s = 0; s < count; ++s) {
-      const bool may_skip = s >= 2 && states.begin()[s] != states.begin()[s - 2];
-      const double start = s < 2 ? 0 : -HUGE_VAL;
-      const double before =
-          t == 0 ? start : log_sum(earlier(s), earlier(s - 1), earlier(may_skip ? s - 2 : -1));
-      table.begin()[t * count + s] = before + log_p(t, states.begin()[s]);
-    }
+    table.resize(table.size() + count);
+    double* const now = &table[table.size() - count];
+    vectorized([now, count, before = earlier.data(), skip = skips.data()](auto) {
+#pragma omp simd
+      for (std::size_t s = 0; s < count; ++s)
+        now[s] = log_sum(before[s + 2], before[s + 1], before[s] + skip[s]);
+    });
+    for (std::size_t s = 0; s < count; ++s) earlier[s + 2] = now[s] += log_p(t, states[s]);
   }
   return table;
 }
@@ -66,7 +77,7 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
   const std::vector<double> suffixes = path_prefixes(
       {states.rbegin(), states.rend()}, steps,
       [&](std::int64_t t, std::int64_t c) { return row(dx.values, steps - 1 - t)[c]; });
-  const double loss = -log_sum(prefixes.back(), count > 1 ? prefixes.end()[-2] : -HUGE_VAL);
+  const double loss = -log_sum(prefixes.back(), count > 1 ? prefixes.end()[-2] : kNever);
   // Each step rounds logarithms that are at most the loss, and their errors walk at random.
   const double walk = std::sqrt(static_cast<double>(steps)) + 1;
   const double loss_slack =
@@ -74,7 +85,7 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
               task.errors.stored *
                   std::min(2.0, 4 * std::sqrt(std::abs(loss) / static_cast<double>(steps)))) +
       (task.errors.alike ? static_cast<double>(steps) * task.errors.compute * loss : 0);
-  const bool possible = loss < HUGE_VAL;
+  const bool possible = loss < -kNever / 2;
   outputs[Ctc::kLoss].set(item, possible ? loss : 0, possible ? loss_slack : kAnything);
   std::vector<double> shares(static_cast<std::size_t>(op.classes));
   for (std::int64_t t = 0; t < steps; ++t) {
@@ -86,14 +97,18 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
       shares.begin()[c] += std::exp(prefixes.begin()[t * count + s] +
                                     suffixes.rbegin()[t * count + s] - values[c] + loss);
     }
-    for (std::int64_t c = 0; c < op.classes; ++c) {
-      const double p = possible ? std::exp(values[c]) : 0;
-      // By the chain rule, p comes multiplied by the sum of the shares, with its error.
-      slack[c] =
-          possible ? p * (slack[c] + task.errors.stored) + (p + shares.begin()[c]) * 2 * loss_slack
-                   : 0;
-      values[c] = p - shares.begin()[c];
-    }
+    vectorized([=, share = shares.data(), classes = op.classes, stored = task.errors.stored](auto) {
+#pragma omp simd
+      for (std::int64_t c = 0; c < classes; ++c) {
+        const double p = std::exp(values[c]);
+        // By the chain rule, p comes multiplied by the sum of the shares, with its error.
+        slack[c] = p * (slack[c] + stored) + (p + share[c]) * 2 * loss_slack;
+        values[c] = p - share[c];
+      }
+    });
+    if (possible) continue;
+    std::fill_n(values, op.classes, 0);
+    std::fill_n(slack, op.classes, 0);
   }
 }
 

@@ -91,11 +91,12 @@ void carry_back(const PostStep& step, const Roundoffs& errors, const double* inp
   const double few = 3 * errors.compute;
   const double underflow = from_output ? errors.storing(0) : 0;
   with_derivative<double>(step, [&](auto derivative) {
-    vectorized([&](auto) {
-      double* __restrict const values = gradients.values.data();
-      double* __restrict const slack = gradients.slack.data();
-      for (std::size_t i = 0, count = gradients.values.size(); i < count; ++i) {
-        const double x = inputs[i];
+    // Copies and restricted pointers let the loop vectorise around its calls.
+    const auto loop = [=](const double* __restrict xs, double* __restrict values,
+                          double* __restrict slack, std::size_t count) {
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i) {
+        const double x = xs[i];
         const double reach = slack[i] + moved * std::abs(x) + least;
         const double slope = derivative(x);
         const double above = std::abs(derivative(x + reach) - slope);
@@ -105,6 +106,9 @@ void carry_back(const PostStep& step, const Roundoffs& errors, const double* inp
                    underflow;
         values[i] *= slope;
       }
+    };
+    vectorized([&](auto) {
+      loop(inputs, gradients.values.data(), gradients.slack.data(), gradients.values.size());
     });
   });
 }

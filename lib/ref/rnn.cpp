@@ -32,18 +32,20 @@ RnnRounding<double> noise(const Rnn& op, const Roundoffs& errors, std::uint64_t 
   const auto disturb = [key, draws = std::make_shared<std::int64_t>()](
                            std::span<double> values, double relative, double absolute) {
     const std::int64_t first = std::exchange(*draws, *draws + std::ssize(values));
-    vectorized([&](auto) {
-      for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-        double& value = values.begin()[i];
-        const double size = relative * std::abs(value) + (value != 0 ? absolute : 0);
-        value += (random_bits(key, first + i) & 1) != 0 ? size : -size;
+    vectorized([=, count = static_cast<std::uint32_t>(values.size())](auto) {
+      double* __restrict const data = values.data();
+#pragma omp simd
+      for (std::uint32_t i = 0; i < count; ++i) {
+        const double size = relative * std::abs(data[i]) + (data[i] != 0 ? absolute : 0);
+        const auto bit =
+            static_cast<std::int32_t>(random_bits(key, static_cast<std::uint32_t>(first) + i) & 1);
+        data[i] += (2 * bit - 1) * size;
       }
     });
   };
   RnnRounding<double> rounding;
   rounding.product = [=](std::span<double> values, std::int64_t terms) {
-    double squares = 0;
-    for (const double value : values) squares += value * value;
+    const double squares = std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0);
     const double summing = errors.sum(terms) + 1.5 * errors.operands;
     disturb(values, summing + errors.stored / 2,
             summing * std::sqrt(squares / static_cast<double>(values.size())) + errors.storing(0));

@@ -48,9 +48,26 @@ void Bench::attempt(Entry& entry, Action action) {
   });
 }
 
-void Bench::check(Entry& entry) {
-  entry.prepared = {};
-  attempt(entry, [&] { entry.result.verdict = checker_.check(subject(entry)); });
+void Bench::check(std::vector<Entry*> entries, const std::function<void(const Entry&)>& report) {
+  std::size_t countdown = 0;
+  for (const Entry* entry : entries)
+    countdown = std::max(countdown, checker_.count_probes(subject(*entry)));
+  std::map<const Entry*, Trial> trials;
+  while (countdown-- > 0) {
+    std::erase_if(entries, [&](Entry* entry) {
+      bool goes_on = false;
+      entry->prepared = {};
+      attempt(*entry, [&] {
+        std::optional<Verdict> verdict = checker_.check(subject(*entry), countdown, trials[entry]);
+        goes_on = !verdict;
+        if (verdict) entry->result.verdict = std::move(*verdict);
+      });
+      if (!goes_on) report(*entry);
+      return !goes_on;
+    });
+    if (countdown > 0) checker_.forget_large_references();
+    for (const Entry* entry : entries) stage(*entry).drop_stale_uploads();
+  }
 }
 
 void Bench::recheck(Entry& entry) {

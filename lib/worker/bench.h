@@ -12,7 +12,10 @@ class Bench {
 
   const Settings& settings() const { return laboratory_.settings(); }
 
-  void check(Entry& entry);
+  // Calls `report` for each as soon as it has its verdict.
+  void check(
+      std::vector<Entry*> entries,
+      const std::function<void(const Entry&)>& report = [](const Entry&) {});
   // Checks a passing entry once more after timing.
   void recheck(Entry& entry);
 

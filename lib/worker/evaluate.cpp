@@ -49,11 +49,11 @@ class Evaluation {
   }
 
   void check_all(Bench& bench) {
+    std::vector<Entry*> pending;
     for (Entry& entry : entries_) {
-      if (!entry.pending()) continue;
-      bench.check(entry);
-      report(entry);
+      if (entry.pending()) pending.push_back(&entry);
     }
+    bench.check(pending, [this](const Entry& entry) { report(entry); });
   }
 
   // Backends that have nothing to search take no share of the time.
@@ -180,6 +180,7 @@ std::optional<double> copy_rate(Device& device, double traffic, Cache cache) {
 void evaluate(Laboratory& laboratory, const Operator& op, const Request& request,
               const Channel& channel) {
   const Settings& settings = laboratory.settings();
+  trim_scratch();
   std::optional<Probe> given;
   if (!settings.inputs.empty()) given = read_user_probe(op, settings.inputs);
   Evaluation evaluation(laboratory, op, channel);

@@ -118,7 +118,7 @@ class Search {
     record_.timed += time ? 1 : 0;
     const bool leads = time && (*time < fastest_ || finalists_.size() < kFinalists ||
                                 *time < finalists_.rbegin()->first);
-    if (leads) bench_.check(entry);
+    if (leads) bench_.check({&entry});
     if (time && entry.alive()) tuner_.tell(point, *time);
     if (is_finding(entry.result.verdict.status)) {
       ++findings_[point.space];
