@@ -63,24 +63,24 @@ Tally tally_block(ExactJudge<T, Expected> judge, std::int64_t begin, std::int64_
   return differs != 0 ? tally_range(judge, begin, end) : Tally{};
 }
 
-// A loop over 16 and 64 bits at once runs out of registers, so 16 bits become 32 first.
+// Nearly every element is ordinary too. Short types become f32 first, since a loop over 16 and 64
+// bits at once runs out of registers.
 template <class T, class Expected, bool HasMagnitudes>
-  requires(sizeof(T) == 2)
 Tally tally_block(BoundedJudge<T, Expected, HasMagnitudes> judge, std::int64_t begin,
                   std::int64_t end) {
-  alignas(64) std::array<float, 2048> wide;
+  if (HasMagnitudes && judge.tolerance.eps > 0) return tally_range(judge, begin, end);
+  alignas(64) std::array<decltype(widen(T{})), 2048> wide;
   Tally total;
   for (; begin < end; begin += std::ssize(wide)) {
     const std::int64_t count = std::min(end - begin, std::ssize(wide));
-    for (std::int64_t i = 0; i < count; ++i) {
-      const T got = judge.got[begin + i];
-      wide.data()[i] = got == T{kOutputPoison} ? bits_as<float>(-1) : widen(got);
-    }
-    total.add(tally_range(
-        BoundedJudge<float, Expected, HasMagnitudes>{
-            wide.data(), judge.expected + begin, HasMagnitudes ? judge.magnitudes + begin : nullptr,
-            judge.tolerance},
-        0, count));
+    for (std::int64_t i = 0; i < count; ++i) wide.data()[i] = widen(judge.got[begin + i]);
+    const Tally ordinary = tally_range(
+        [judge, begin, got = wide.data()](std::int64_t i) {
+          return judge_ordinary<!HasMagnitudes>(judge.tolerance, got[i - begin], judge.expected[i],
+                                                HasMagnitudes ? judge.magnitudes[i] : 0);
+        },
+        begin, begin + count);
+    total.add(ordinary.wrong == 0 ? ordinary : tally_range(judge, begin, begin + count));
   }
   return total;
 }

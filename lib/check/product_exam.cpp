@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "core/reorder.h"
 #include "core/text.h"
+#include "core/walk.h"
 
 namespace dnnbench {
 namespace {
@@ -102,34 +103,47 @@ class ProductExam final : public Exam {
                        counted(sum_.terms, "term"), 100 * share);
   }
 
-  // A step's side input for each element of `sums`, in their order.
-  Memory side_values(const PostStep& step, const Values& values, const Expectation& sums) const {
+  // A step's side input for a stretch of the elements of `sums`, in their order. It may use `room`.
+  using Side = std::function<const double*(std::int64_t begin, std::int64_t end, double* room)>;
+
+  Side side_of(const PostStep& step, const Values& values, const Expectation& sums) const {
     const Layout& layout = specs_[sum_.output].layout;
     const bool bias = step.kind == PostKind::bias;
     const Layout source =
         bias ? Layout::broadcast(layout.shape, sum_.bias_axis) : Layout::row_major(layout.shape);
-    Memory side = doubles(sums.count);
+    const Memory dense = bias ? dense_copy(values, specs_[step.tensor].layout.shape) : nullptr;
+    if (bias && !sums.sampled() && layout.span() == layout.elements()) {
+      return [dense, walk = plan_walk(layout, source)](std::int64_t begin, std::int64_t end,
+                                                       double* room) {
+        const std::int64_t stride = walk.axes[walk.rank - 1].source_stride;
+        for_each_run(walk, begin, end, [&](WalkPosition at, std::int64_t count) {
+          for (std::int64_t i = 0; i < count; ++i)
+            room[at.target - begin + i] = as<double>(dense)[at.source + i * stride];
+        });
+        return room;
+      };
+    }
+    const Memory side = doubles(sums.count);
     if (sums.sampled()) {
       std::ranges::transform(sums.offsets, as<double>(side), [&](std::int64_t offset) {
         return values.at(source.offset(layout.coordinate(offset)));
       });
     } else if (bias) {
-      reorder({dense_copy(values, specs_[step.tensor].layout.shape).get(), DataType::f64, source},
-              side.get(), DataType::f64, layout);
+      reorder({dense.get(), DataType::f64, source}, side.get(), DataType::f64, layout);
     } else {
       values.write(side.get(), DataType::f64, layout);
     }
-    return side;
+    return [side](std::int64_t begin, std::int64_t, double*) { return as<double>(side) + begin; };
   }
 
   // The sums are multiplied by `factor` first.
   std::vector<Criterion> carry(const Probe& probe, const Arithmetic& model, const Criterion& plain,
                                double factor) const {
     const Expectation& sums = *plain.expectation;
-    std::vector<Memory> sides(specs_.size());
+    std::vector<Side> sides(specs_.size());
     for (const PostStep& step : op_.post.steps) {
       if (step.has_side_input())
-        sides[step.tensor] = side_values(step, probe.inputs[step.tensor], sums);
+        sides[step.tensor] = side_of(step, probe.inputs[step.tensor], sums);
     }
     const FusedBound bound = fused_bound(probe, plain.tolerance, model, op_);
     Expectation result{sums.offsets, sums.count, DataType::f64, doubles(sums.count),
@@ -154,9 +168,10 @@ class ProductExam final : public Exam {
         const std::scoped_lock lock(mutex);
         peaks[tensor].add(peak);
       };
+      std::array<double, kStretch> room;
       carry_chain(op_.post, op_.types.output, bound.steps, data,
                   [&](const PostStep& step) -> const double* {
-                    if (step.has_side_input()) return as<double>(sides[step.tensor]) + begin;
+                    if (step.has_side_input()) return sides[step.tensor](begin, end, room.data());
                     note_peak(step.tensor);
                     return nullptr;
                   });

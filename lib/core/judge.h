@@ -55,12 +55,15 @@ struct Allowance {
   double rounding;    // Half a unit in the last place of the output.
 };
 
+// Without `Spreads`, eps is taken to be 0.
+template <bool Spreads = true>
 DNNBENCH_ELEMENT Allowance allowance(const Tolerance& tolerance, double expected,
                                      double magnitude) {
   const double size = fabs(expected);
   const double scale = tolerance.scale;
-  const double spread =
-      kSigmas * tolerance.eps * sqrt(scale * scale + (tolerance.eps > 0 ? size * size : 0));
+  const double spread = Spreads ? kSigmas * tolerance.eps *
+                                      sqrt(scale * scale + (tolerance.eps > 0 ? size * size : 0))
+                                : 0;
   const double slack = (spread < tolerance.most ? spread : tolerance.most) +
                        tolerance.per_magnitude * magnitude + tolerance.per_value * size +
                        tolerance.least;
@@ -135,6 +138,20 @@ DNNBENCH_ELEMENT Tally judge_exact(T got, Expected expected) {
   return classify(got, expected, mirrored == nearest);
 }
 
+// What a finite error adds to the statistics.
+DNNBENCH_ELEMENT Tally weigh_error(const Allowance& allowed, double error, double expected) {
+  const double sigma = allowed.arithmetic * (1 / kSigmas);
+  const double variance = sigma * sigma + allowed.rounding * allowed.rounding * (1 / 3.0) + 1e-300;
+  return {0,
+          0,
+          0,
+          (fabs(error) - allowed.rounding) / (allowed.arithmetic + 1e-300),
+          error * expected,
+          expected * expected,
+          expected * expected * variance,
+          error * error / variance};
+}
+
 template <class T>
 DNNBENCH_ELEMENT Tally judge_bounded(const Tolerance& tolerance, T got, double expected,
                                      double magnitude) {
@@ -149,20 +166,22 @@ DNNBENCH_ELEMENT Tally judge_bounded(const Tolerance& tolerance, T got, double e
   const double unless_nan = value != value && !is_poison(got) ? 0 : HUGE_VAL;
   const double judged =
       magnitude == kAnything ? 0 : (magnitude == kMustBeNan ? unless_nan : excess);
-  Tally tally = classify(got, expected, judged <= allowed.arithmetic);
-
   const bool number = fabs(error) < HUGE_VAL;
-  const double e = number ? error : 0;
-  const double y = number ? expected : 0;
-  const double sigma = allowed.arithmetic * (1 / kSigmas);
-  const double variance =
-      number ? sigma * sigma + allowed.rounding * allowed.rounding * (1 / 3.0) + 1e-300 : 1;
-  const double used = excess / (allowed.arithmetic + 1e-300);
-  tally.used = number ? used : 0;
-  tally.ey = e * y;
-  tally.yy = y * y;
-  tally.yyv = y * y * variance;
-  tally.ee_over_v = e * e / variance;
+  Tally tally = weigh_error({number ? allowed.arithmetic : 1, number ? allowed.rounding : 0},
+                            number ? error : 0, number ? expected : 0);
+  tally.add(classify(got, expected, judged <= allowed.arithmetic));
+  return tally;
+}
+
+// The same for an element that is finite, bounded and right. Any other counts as wrong.
+template <bool Spreads>
+DNNBENCH_ELEMENT Tally judge_ordinary(const Tolerance& tolerance, double value, double expected,
+                                      double magnitude) {
+  const Allowance allowed = allowance<Spreads>(tolerance, expected, magnitude);
+  Tally tally = weigh_error(allowed, value - expected, expected);
+  const double limit =
+      allowed.arithmetic < kAnyFinite && magnitude < kAnyFinite ? allowed.arithmetic : -HUGE_VAL;
+  tally.wrong = fabs(value - expected) - allowed.rounding <= limit ? 0 : 1;
   return tally;
 }
 

@@ -209,6 +209,7 @@ class RnnMath {
       });
     }
     if (op_.pass == RnnPass::backward) return;
+    run = {};
     std::ranges::copy(state, get(at_.hy, index * n * p));
     if (lstm) std::ranges::copy(memory, get(at_.cy, index * n * h));
   }
