@@ -69,7 +69,8 @@ Magnitudes summarize(const Expectation& expectation) {
 
 }  // namespace
 
-Oracle::Oracle(const Product& op, const CheckOptions& options, std::int64_t device_room) : op_(op) {
+Oracle::Oracle(const Product& op, const CheckOptions& options, std::int64_t device_room)
+    : op_(op), always_f64_(options.f64_reference) {
   const Contraction sum = op.contraction();
   layout_ = op.tensors()[sum.output].layout;
   const bool needs_all = op.post.has(PostKind::amax);
@@ -107,7 +108,7 @@ std::shared_ptr<const Expectation> Oracle::expect(const Probe& probe) {
   auto expectation = std::make_shared<Expectation>();
   expectation->offsets = offsets_;
   expectation->count = offsets_.empty() ? layout_.span() : std::ssize(offsets_);
-  expectation->type = f32_suffices(op_, probe) ? DataType::f32 : DataType::f64;
+  expectation->type = f32_suffices(op_, probe) && !always_f64_ ? DataType::f32 : DataType::f64;
   if (cache_.size() > 2 && std::ssize(cache_) * expectation->count * 4 > kMostCachedBytes) {
     std::erase_if(cache_, [](const auto& entry) { return entry.first != "real"; });
   }

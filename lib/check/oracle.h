@@ -23,6 +23,7 @@ class Oracle {
   Memory compute(const Inputs& inputs, const Expectation& shape) const;
 
   const Product& op_;
+  bool always_f64_;
   Layout layout_;
   std::vector<std::int64_t> offsets_;
   std::map<std::string, std::shared_ptr<const Expectation>> cache_;

@@ -23,7 +23,8 @@ class ScratchPool {
   std::pair<std::int64_t, Memory> take(std::int64_t bytes) {
     const std::scoped_lock lock(mutex_);
     const auto found = idle_.lower_bound(bytes);
-    if (found != idle_.end() && found->first <= bytes + std::max(bytes / 4, kMostWastedBytes)) {
+    if (found != idle_.end() &&
+        found->first <= bytes + std::max(bytes / 4, std::min(3 * bytes, kMostWastedBytes))) {
       auto node = idle_.extract(found);
       idle_bytes_ -= node.key();
       return {node.key(), std::move(node.mapped())};
@@ -58,10 +59,10 @@ class ScratchPool {
     }
   }
 
-  static constexpr std::int64_t kMostWastedBytes = std::int64_t{24} << 20;
-  static constexpr std::int64_t kSpareBytes = std::int64_t{48} << 20;
+  static constexpr std::int64_t kMostWastedBytes = std::int64_t{32} << 20;
+  static constexpr std::int64_t kSpareBytes = std::int64_t{128} << 20;
   static constexpr std::int64_t kKeptBytes = std::int64_t{192} << 20;
-  static constexpr std::size_t kMostIdleBlocks = 64;
+  static constexpr std::size_t kMostIdleBlocks = 1024;
   std::mutex mutex_;
   Blocks idle_;
   std::int64_t idle_bytes_ = 0;

@@ -18,7 +18,7 @@ fs::path tensor_file(const fs::path& directory, const Probe& probe, std::string_
   return directory / probe.name / part / (spec.name + ".npy");
 }
 
-const CheckOptions kWhole{.reference_gflop = HUGE_VAL};
+const CheckOptions kWhole{.reference_gflop = HUGE_VAL, .f64_reference = true};
 
 // Each output's expected values, row-major.
 std::map<std::size_t, std::vector<double>> expected_values(const Operator& op, const Probe& probe,

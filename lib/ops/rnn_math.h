@@ -12,6 +12,7 @@
 #include <span>
 
 #include "core/blas.h"
+#include "core/host_memory.h"
 #include "core/parallel.h"
 #include "core/simd.h"
 #include "core/vector_math.h"
@@ -72,7 +73,7 @@ class RnnMath {
   }
 
  private:
-  using Values = std::vector<T>;
+  using Values = ScratchVector<T>;
 
   // What one direction of one layer leaves for its gradient, by step and item.
   struct Run {

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::int64_t kBlockRows = 64;
 
-using Reals = std::vector<double>;
+using Reals = ScratchVector<double>;
 
 // A row-major [rows, head size] input, whole, with its squares.
 struct Operand {
@@ -158,11 +158,15 @@ class Blocks {
   // The deviation of each element of variance_'s grid times the keys.
   void deviation_by_query(const Operand& by_key, double* result) const {
     times_keys(variance_, by_key.squares, result);
+    vectorized([result, count = rows_ * size_](auto) {
+      for (std::int64_t i = 0; i < count; ++i) result[i] = std::sqrt(result[i]);
+    });
+    if (!by_key.sizes) return;
     Reals alike(static_cast<std::size_t>(rows_ * size_));
-    if (by_key.sizes) times_keys(deviations(), by_key.sizes, alike.data());
+    times_keys(deviations(), by_key.sizes, alike.data());
     std::ranges::transform(
         alike, std::span(result, alike.size()), result,
-        [](double sum, double variance) { return std::sqrt(variance) + kAlikeShare * sum; });
+        [](double sum, double deviation) { return deviation + kAlikeShare * sum; });
   }
 
   void add_by_key(const Reals& grid, const Operand& by_query, KeyGradients::Sums& sums) const {
@@ -259,9 +263,12 @@ class Blocks {
     });
     times_keys(kept_, job_.v.values, o_.data());
     deviation_by_query(job_.v, o_slack_.data());
-    for (std::size_t at = 0; at < o_.size(); ++at) {
-      const Row& row = state_[at / static_cast<std::size_t>(size_)];
-      o_slack_[at] = kSigmas * (o_slack_[at] + row.common * std::abs(o_[at]));
+    for (std::int64_t i = 0; i < rows_; ++i) {
+      double* const slack = o_slack_.data() + i * size_;
+      std::transform(slack, slack + size_, o_.data() + i * size_, slack,
+                     [common = state_.begin()[i].common](double deviation, double o) {
+                       return kSigmas * (deviation + common * std::abs(o));
+                     });
     }
     if (job_.backward) return;
     std::ranges::copy(o_, of_rows(job_.outputs[job_.at.o].values));
@@ -334,12 +341,13 @@ class Blocks {
     times_keys(ds_, job_.k.values, dq);
     deviation_by_query(job_.k, slack);
     times_keys(p_, job_.k.values, mean_key_.data());
+    const double scale = op_.scale();
     for (std::int64_t at = 0; at < rows_ * size_; ++at) {
       const Row& row = state_[static_cast<std::size_t>(at / size_)];
-      slack[at] = kSigmas * std::abs(op_.scale()) *
+      slack[at] = kSigmas * std::abs(scale) *
                   (slack[at] + row.along_o_deviation * std::abs(mean_key_.begin()[at]) +
                    (row.stats_deviation + row.common) * std::abs(dq[at]));
-      dq[at] *= op_.scale();
+      dq[at] *= scale;
     }
   }
 
@@ -369,7 +377,8 @@ void store_key_gradients(Job& job, std::int64_t unit, std::span<const KeyGradien
   const double common = job.errors.stored + kSigmas * job.errors.sum(job.rows_per_key()) + partial;
   const auto store = [&](std::size_t tensor, KeyGradients::Sums KeyGradients::* sums,
                          double scale) {
-    for (std::int64_t i = 0; i < op.lengths(unit / op.kv_heads).keys * op.head_size; ++i) {
+    for (std::int64_t i = 0, end = op.lengths(unit / op.kv_heads).keys * op.head_size; i < end;
+         ++i) {
       double sum = 0;
       double variance = 0;
       double alike = 0;

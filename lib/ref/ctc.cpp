@@ -17,13 +17,15 @@ namespace {
 constexpr double kNever = -1e300;
 
 // Beyond this distance a term is lost anyway, and the vector routines slow down.
-[[gnu::always_inline]] inline double faint_exp(double x) { return std::exp(x > -700 ? x : -700); }
+constexpr double kFaintest = -700;
 
 [[gnu::always_inline]] inline double log_sum(double a, double b, double c = kNever) {
   const double larger = a > b ? a : b;
   const double largest = larger > c ? larger : c;
-  return largest +
-         std::log(faint_exp(a - largest) + faint_exp(b - largest) + faint_exp(c - largest));
+  const auto share = [largest, least = largest + kFaintest](double x) {
+    return std::exp((x > least ? x : least) - largest);
+  };
+  return largest + std::log(share(a) + share(b) + share(c));
 }
 
 // [step, state]: the log-probability of the paths up to and including that state at that step.
@@ -94,8 +96,9 @@ void run_item(const Ctc& op, const Assignment& task, const double* x, std::int64
     std::ranges::fill(shares, 0);
     for (std::int64_t s = 0; possible && s < count; ++s) {
       const std::int64_t c = states.begin()[s];
-      shares.begin()[c] += std::exp(prefixes.begin()[t * count + s] +
-                                    suffixes.rbegin()[t * count + s] - values[c] + loss);
+      const double log_share =
+          prefixes.begin()[t * count + s] + suffixes.rbegin()[t * count + s] - values[c] + loss;
+      if (log_share > kFaintest) shares.begin()[c] += std::exp(log_share);
     }
     vectorized([=, share = shares.data(), classes = op.classes, stored = task.errors.stored](auto) {
 #pragma omp simd
