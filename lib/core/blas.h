@@ -14,6 +14,8 @@ struct Matrix {
   const T* data;
   std::int64_t leading;
   bool transposed = false;
+
+  Matrix turned() const { return {data, leading, !transposed}; }
 };
 
 // c[m, n] = a[m, k] times b[k, n], added to c if `accumulate`. It runs on the calling thread:

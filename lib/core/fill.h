@@ -87,9 +87,10 @@ DNNBENCH_ELEMENT Index whole_quotient(Index value, double divisor) {
   return static_cast<Index>((static_cast<double>(value) + 0.5) * (1 / divisor));
 }
 
-// Without `MayLive`, the live fraction is taken to be 0.
+// The index of the element that this one repeats or opposes, which may be itself. Without
+// `MayLive`, the live fraction is taken to be 0.
 template <bool MayLive, class Index>
-DNNBENCH_ELEMENT float paired_element(const Fill& fill, Index index) {
+DNNBENCH_ELEMENT Index leader_of(const Fill& fill, Index index) {
   const Pairing& pairing = fill.pairing;
   const auto length = static_cast<Index>(pairing.length);
   const auto stride = static_cast<Index>(pairing.stride);
@@ -107,9 +108,13 @@ DNNBENCH_ELEMENT float paired_element(const Fill& fill, Index index) {
                              static_cast<float>(start) * 0x1p-24F);
     follows = place - floorf(place) >= static_cast<float>(pairing.live_fraction) ? follows : 0;
   }
-  const auto sign = static_cast<float>(1 - 2 * static_cast<Index>(pairing.opposed) * follows);
-  return sign * integer_element(fill, index + follows * (leader - slice) * stride) +
-         0.0F;  // No -0.
+  return index + follows * (leader - slice) * stride;
+}
+
+template <class Index>
+DNNBENCH_ELEMENT float paired_element(const Fill& fill, Index index, Index leader) {
+  const float other_sign = 1 - 2 * static_cast<float>(static_cast<int>(fill.pairing.opposed));
+  return (leader == index ? 1 : other_sign) * integer_element(fill, leader) + 0.0F;  // No -0.
 }
 
 // The type that an element of T is generated in.
@@ -119,8 +124,9 @@ using Generated = std::conditional_t<std::is_same_v<T, double>, double, float>;
 template <class T>
 DNNBENCH_ELEMENT T fill_element(const Fill& fill, std::int64_t index) {
   if (fill.amplitude == 0) return narrow<T>(real_element<Generated<T>>(fill, index));
-  return narrow<T>(fill.pairing.length > 0 ? paired_element<true>(fill, index)
-                                           : integer_element(fill, index));
+  return narrow<T>(fill.pairing.length > 0
+                       ? paired_element(fill, index, leader_of<true>(fill, index))
+                       : integer_element(fill, index));
 }
 
 }  // namespace dnnbench

@@ -17,14 +17,20 @@ constexpr std::int64_t kBatch = 1024;
 template <class Real, class Index>
 void generate(const Fill fill, const Index* __restrict indices, std::int64_t count,
               Real* __restrict values) {
-  const auto each = [&](auto element) {
-    for (std::int64_t i = 0; i < count; ++i) values[i] = element(indices[i]);
+  const auto each = [&](auto* __restrict results, auto function) {
+    for (std::int64_t i = 0; i < count; ++i) results[i] = function(indices[i], i);
   };
-  if (fill.amplitude == 0) return each([&](Index i) { return real_element<Real>(fill, i); });
-  if (fill.pairing.length == 0) return each([&](Index i) { return integer_element(fill, i); });
-  if (fill.pairing.live_fraction == 0)
-    return each([&](Index i) { return paired_element<false>(fill, i); });
-  each([&](Index i) { return paired_element<true>(fill, i); });
+  if (fill.amplitude == 0)
+    return each(values, [&](Index index, auto) { return real_element<Real>(fill, index); });
+  if (fill.pairing.length == 0)
+    return each(values, [&](Index index, auto) { return integer_element(fill, index); });
+  // In one loop, the chain of dependent instructions would be too long to overlap.
+  alignas(64) std::array<Index, kBatch> leaders;
+  fill.pairing.live_fraction == 0
+      ? each(leaders.data(), [&](Index index, auto) { return leader_of<false>(fill, index); })
+      : each(leaders.data(), [&](Index index, auto) { return leader_of<true>(fill, index); });
+  each(values,
+       [&](Index index, std::int64_t i) { return paired_element(fill, index, leaders.data()[i]); });
 }
 
 // Gathers indices into batches first, so that short innermost axes cost no vector width.

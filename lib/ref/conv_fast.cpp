@@ -89,11 +89,21 @@ bool spreads_gradient(const Conv& conv) {
          conv.feature_channels_per_group() >= 2 * conv.image_channels_per_group();
 }
 
+// Whether products can go straight into a channels-first result, an item at a time.
+bool writes_planes(const Conv& conv, const Layout& layout) {
+  const bool strided = conv.total(&ConvAxis::stride) > 1;
+  return (conv.computed() == kFeature || (conv.computed() == kImage && !strided)) &&
+         !conv.is_depthwise() && !spreads_gradient(conv) &&
+         layout.elements() / layout.shape[0] / layout.shape[1] >= kTileRows &&
+         Layout::row_major(layout.shape).same_storage(layout);
+}
+
 template <class T>
 class Lowering {
  public:
-  Lowering(const Conv& conv, const std::array<Memory, 3>& tensors)
+  Lowering(const Conv& conv, const std::array<Memory, 3>& tensors, bool planar)
       : conv_(conv),
+        planar_(planar),
         image_{as<T>(tensors[kImage]), conv.image_channels_per_group(), conv.image_channels},
         feature_{as<T>(tensors[kFeature]), conv.feature_channels_per_group(),
                  conv.feature_channels},
@@ -143,16 +153,19 @@ class Lowering {
     const Cut steps{depth, balanced_piece(depth, kTileDepth, thread_count())};
     // Few rows leave the threads to share out the columns instead.
     const bool by_rows = phase.positions >= target.count;
-    const Cut rows{phase.positions, balanced_piece(phase.positions, kTileRows,
-                                                   by_rows ? conv_.groups : thread_count())};
-    const Cut columns{target.count,
-                      balanced_piece(target.count, kTileColumns, conv_.groups * rows.pieces())};
+    const std::int64_t items = planar_ ? conv_.batch : 1;
+    const std::int64_t cells = phase.positions / items;
+    const Cut rows{
+        cells, balanced_piece(cells, kTileRows, by_rows ? items * conv_.groups : thread_count())};
+    const std::int64_t strips = items * rows.pieces() * conv_.groups;
+    const Cut columns{target.count, balanced_piece(target.count, kTileColumns, strips)};
 
-    parallel_tasks(rows.pieces() * conv_.groups * columns.pieces(), [&](std::int64_t task,
-                                                                        int thread) {
+    parallel_tasks(strips * columns.pieces(), [&](std::int64_t task, int thread) {
       const Range column = columns.at(task % columns.pieces());
       const std::int64_t group = task / columns.pieces() % conv_.groups;
-      const Range row = rows.at(task / columns.pieces() / conv_.groups);
+      const std::int64_t item = task / columns.pieces() / conv_.groups / rows.pieces();
+      const Range own = rows.at(task / columns.pieces() / conv_.groups % rows.pieces());
+      const Range row{item * cells + own.begin, own.size};
       T* const result = scattered ? scratch(thread) + kGatheredElements
                                   : target.group(group).pixel(row.begin) + column.begin;
       for (std::int64_t index = 0; index < steps.pieces(); ++index) {
@@ -163,9 +176,12 @@ class Lowering {
                                target.count}
                    : Matrix<T>{filter_ + (group * target.count + column.begin) * depth + step.begin,
                                depth, true};
-        gemm(row.size, column.size, step.size,
-             gather(phase, source.group(group), row, step, scratch(thread)), weights, result,
-             scattered ? column.size : target.pitch, index > 0);
+        const Matrix<T> windows = gather(phase, source.group(group), row, step, scratch(thread));
+        const std::int64_t plane = item * target.pitch + group * target.count + column.begin;
+        planar_ ? gemm(column.size, row.size, step.size, weights.turned(), windows.turned(),
+                       target.data + plane * cells + own.begin, cells, index > 0)
+                : gemm(row.size, column.size, step.size, windows, weights, result,
+                       scattered ? column.size : target.pitch, index > 0);
       }
       Phase::Position at = phase.position(row.begin);
       for (std::int64_t i = 0; scattered && i < row.size; ++i, phase.advance(at)) {
@@ -290,6 +306,7 @@ class Lowering {
   }
 
   const Conv& conv_;
+  bool planar_;  // The result is channels-first.
   Channels<T> image_;
   Channels<T> feature_;
   T* filter_;
@@ -303,18 +320,20 @@ void fast_output(const Conv& conv, const Inputs& inputs, DataType type, void* ou
                  const Layout& layout) {
   with_wide_type(type, [&]<class T>(T) {
     const std::vector<TensorSpec> specs = conv.tensors();
+    const bool planar = writes_planes(conv, layout);
     std::array<Layout, 3> layouts;
     std::array<Memory, 3> tensors;
     for (const ConvTensor which : {kImage, kFilter, kFeature}) {
       const Dims& shape = specs[which].layout.shape;
       layouts[which] =
           which == kFilter ? Lowering<T>::filter_layout(conv, shape) : Layout::channels_last(shape);
-      const bool in_place = which == conv.computed() && layouts[which].same_storage(layout);
+      const bool in_place =
+          which == conv.computed() && (planar || layouts[which].same_storage(layout));
       tensors[which] = in_place ? Memory(Memory{}, static_cast<std::byte*>(output))
                                 : allocate_scratch((volume(shape) + kOvershoot) * size_of(type));
       if (which != conv.computed()) inputs[which].write(tensors[which].get(), type, layouts[which]);
     }
-    Lowering<T>(conv, tensors).run();
+    Lowering<T>(conv, tensors, planar).run();
     const Memory& result = tensors[conv.computed()];
     if (result.get() != output)
       reorder({result.get(), type, layouts[conv.computed()]}, output, type, layout);

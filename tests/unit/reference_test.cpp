@@ -35,7 +35,8 @@ TEST(Reference, FastPathDoesNotDependOnHowWorkIsCut) {
   const int usual = thread_count();
   for (const int threads : {1, 7}) {
     set_thread_count(threads);
-    for (const char* spec : {"n3c70h29k5p1", "c130h5k1100p1u2", "n9c6h31g6p1", "n2c600h24k4r1"}) {
+    for (const char* spec : {"n3c70h29k5p1", "c130h5k1100p1u2", "n9c6h31g6p1", "n2c600h24k4r1",
+                             "n3c40h33k24g2p1", "n2c6h40k36g2r15p3u2,flip", "c1030h23k1100r1"}) {
       for (const char* pass : {"fwd", "bwd-data", "bwd-filter"}) {
         expect_fast_equals_plain(*parse_problem(find_family("conv"), spec, {.pass = pass}).op);
       }
