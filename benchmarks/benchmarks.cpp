@@ -159,10 +159,12 @@ BENCHMARK_CAPTURE(sweep, compare_bounded, compare<false>)->Apply(from_f32_to_bf1
 // Each argument that is not Google Benchmark's is a problem, whose reference is timed too.
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
+#ifndef __clang_analyzer__  // It takes what the registry keeps for a leak, inside that header.
   for (const std::string problem : std::span(argv + 1, argv + argc))
     benchmark::RegisterBenchmark(("reference/" + problem).c_str(), dnnbench::reference,
                                  dnnbench::parse_problem(problem).op)
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond);
+#endif
   benchmark::RunSpecifiedBenchmarks();
 }

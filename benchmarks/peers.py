@@ -161,7 +161,7 @@ def parts(_: str) -> None:
 
 
 def references(pattern: str) -> None:
-    import torch_cases  # noqa: PLC0415, since only this part needs PyTorch.
+    import torch_cases  # Only this part needs PyTorch.
 
     cases = [case for case in torch_cases.cases() if re.search(pattern, case.problem)]
     rows = []
@@ -172,9 +172,8 @@ def references(pattern: str) -> None:
     for ratio, problem, mine, theirs in sorted(rows, reverse=True):
         row(f"`{problem}`", f"{mine:.3g} ms", f"{theirs:.3g} ms", f"{ratio:.2f}")
     ratios = [one[0] for one in rows]
-    print(
-        f"{sum(ratio <= 1 for ratio in ratios)} of {len(rows)} are no slower; geometric mean {statistics.geometric_mean(ratios):.2f}"
-    )
+    met, mean = sum(ratio <= 1 for ratio in ratios), statistics.geometric_mean(ratios)
+    print(f"{met} of {len(rows)} are no slower; the geometric mean is {mean:.2f}")
 
 
 def cost_of(line: str) -> tuple[float, float, float]:

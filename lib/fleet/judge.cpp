@@ -15,6 +15,7 @@ using Devices = std::vector<DeviceRecord*>;
 template <class Key>
 std::map<std::string, Devices> grouped(const Devices& devices, Key key) {
   std::map<std::string, Devices> groups;
+  // NOLINTNEXTLINE(misc-const-correctness): the groups hold mutable devices.
   for (DeviceRecord* device : devices) groups[std::invoke(key, *device)].push_back(device);
   return groups;
 }
@@ -39,8 +40,10 @@ std::vector<Change> without_repeats(std::vector<Change> changes) {
     const std::string family = change.problem.substr(0, change.problem.find(' '));
     const auto [first, added] =
         firsts.try_emplace({change.name, change.kind, change.algorithm, family}, kept.size(), 0);
-    added || family.empty() ? void(kept.push_back(std::move(change)))
-                            : void(++first->second.second);
+    if (added || family.empty())
+      kept.push_back(std::move(change));
+    else
+      ++first->second.second;
   }
   for (const auto& [position, more] : std::views::values(firsts)) {
     if (more > 0) kept[position].detail += "; likewise on " + counted(more, "other problem");

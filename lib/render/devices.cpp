@@ -28,7 +28,7 @@ std::vector<Strings> device_rows(const Qualification& qualification) {
         {device.label(), device.verdict,
          device.verdict == "missing" ? "" : join(device.reasons, ", "), device.name,
          if_opened(device.passes), if_opened(launches),
-         device.speed ? fmt::format("{:.1f}%", 100 * *device.speed) : "",
+         device.speed ? fmt::format("{:.1f}%", 100 * device.speed.value_or(0)) : "",
          figure(device.rates, {"gemm_f32_gflops"}), figure(device.rates, {"gemm_bf16_gflops"}),
          figure(device.rates, {"copy_gb_per_s"}), figure(device.loaded.readings, {"temperature_c"}),
          figure(device.loaded.readings, {"power_w"})});
