@@ -31,7 +31,7 @@ BENCHMARK(f64_gemm)->Arg(2048)->Arg(3608)->UseRealTime()->Unit(benchmark::kMilli
 
 // All that the checker needs before it can judge the main probe: its inputs, the reference, and the
 // bounds.
-void reference(benchmark::State& state, const OperatorPtr& op) {
+[[maybe_unused]] void reference(benchmark::State& state, const OperatorPtr& op) {
   openblas_set_num_threads(1);
   const auto derive = [&] {
     const std::unique_ptr<Exam> exam = make_exam(*op, {});

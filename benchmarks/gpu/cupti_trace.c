@@ -33,7 +33,8 @@ static void take_back(CUcontext context, uint32_t stream, uint8_t* buffer, size_
 
 static void finish(void) { cuptiActivityFlushAll(0); }
 
-__attribute__((visibility("default"))) int InitializeInjection(void) {
+// NOLINTNEXTLINE(misc-use-internal-linkage): the driver looks it up by name.
+int InitializeInjection(void) {
   const char* path = getenv("CUPTI_TRACE");
   trace = path ? fopen(path, "a") : NULL;
   return trace && cuptiActivityRegisterCallbacks(lend, take_back) == CUPTI_SUCCESS &&
