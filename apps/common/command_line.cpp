@@ -184,7 +184,7 @@ void declare_bench(Options& options, Invocation& call) {
                   settings.cache = mode == "cold" ? Cache::cold : Cache::warm;
                 });
   options.number("--max-time", "SECONDS",
-                 "Sampling time per algorithm, unless it converges sooner (0.25)",
+                 "Sampling time per algorithm, unless it converges sooner (0.15)",
                  settings.race.budget_seconds);
   options.integer("--rounds",
                   "Workers that time the best and the default (10 for a report or a gate, else 1)",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "timing/statistics.h"
 
@@ -20,17 +21,21 @@ constexpr double kSettlingMicroseconds = 30'000;
 // Longer launches run mostly on caches that they have filled themselves.
 constexpr double kSelfWarmingMicroseconds = 50'000;
 
-void take_turn(Contender& contender, int turn, double typical) {
+void take_turn(Contender& contender, int turn, double typical, bool displaced) {
   int warm_ups = 1;
   int samples = 1;
   if (typical > kSelfWarmingMicroseconds) {
     warm_ups = 0;
   } else if (turn > 1) {
-    // The previous contender has displaced this one's data and code.
-    warm_ups = static_cast<int>(
-        std::clamp<double>(kSettlingMicroseconds / typical, 1, contender.settling_launches));
+    const auto launches_in = [&](double microseconds, int least) {
+      return static_cast<int>(
+          std::clamp<double>(microseconds / typical, least, contender.settling_launches));
+    };
+    warm_ups = launches_in(kSettlingMicroseconds, 1);
     samples = static_cast<int>(std::clamp<double>(kTurnMicroseconds / typical,
                                                   std::max(warm_ups / 2, 2), kMostSamplesPerTurn));
+    // Alone, it has only the checks between its turns to recover from.
+    if (!displaced && turn > 2) warm_ups = launches_in(kTurnMicroseconds, 0);
     if (turn == 2) contender.samples.clear();  // The first only told how long a launch takes.
   }
   const std::vector<double> taken = contender.measure(warm_ups, samples);
@@ -66,12 +71,14 @@ std::string reason_to_stop(const Contender& contender, const MedianEstimate& est
 void race(std::vector<Contender>& contenders, const RaceOptions& options) {
   std::vector<MedianEstimate> estimates(contenders.size());
   const auto running = [](const Contender& contender) { return contender.stopped.empty(); };
+  std::size_t previous = 0;
   for (int turn = 1; std::ranges::any_of(contenders, running); ++turn) {
     double best = HUGE_VAL;
     double best_without_workspace = HUGE_VAL;
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       Contender& contender = contenders[i];
-      if (running(contender)) take_turn(contender, turn, estimates[i].median);
+      if (running(contender))
+        take_turn(contender, turn, estimates[i].median, std::exchange(previous, i) != i);
       if (contender.stopped == "withdrawn") continue;
       if (running(contender)) estimates[i] = estimate_median(contender.samples);
       best = std::min(best, estimates[i].median);

@@ -20,7 +20,7 @@ struct Contender {
 };
 
 struct RaceOptions {
-  double budget_seconds = 0.25;  // Per contender, once it has the least number of samples.
+  double budget_seconds = 0.15;  // Per contender, once it has the least number of samples.
   std::size_t least_samples = 6;
   double target_spread = 0.01;  // Half the width of the confidence interval, relative.
 };

@@ -12,7 +12,7 @@
 namespace dnnbench {
 namespace {
 
-constexpr double kShorterRounds = 40;
+constexpr double kShorterRounds = 25;
 
 class Evaluation {
  public:

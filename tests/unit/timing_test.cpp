@@ -65,6 +65,19 @@ TEST(Race, StopsLosersEarlyButTimesTheDefaultAndTheBestWithoutWorkspaceInFull) {
   }
 }
 
+TEST(Race, WarmsUpAgainOnlyAfterAnotherContender) {
+  const auto untimed_launches_each = [](std::size_t count) {
+    Machine machine{.jitter = 0.5};
+    std::vector contenders(count, machine.contender(5000));
+    for (Contender& contender : contenders) contender.settling_launches = 16;
+    race(contenders, {});
+    for (const Contender& contender : contenders) machine.launches -= std::ssize(contender.samples);
+    return static_cast<std::size_t>(machine.launches) / count;
+  };
+  EXPECT_LT(untimed_launches_each(1), 10);
+  EXPECT_GT(untimed_launches_each(2), 40);
+}
+
 TEST(Race, DriftReachesEqualContendersAlike) {
   Machine machine{.drift = 1e-4, .jitter = 0.02};
   std::vector contenders{machine.contender(1000), machine.contender(1000)};
