@@ -192,7 +192,10 @@ def cost_of(line: str) -> tuple[float, float, float]:
 def scaling(pattern: str) -> None:
     for problem in filter(re.compile(pattern).search, SCALED):
         line = f"dnncheck --backend cpu --algo default --repeat 1 --{problem}"
-        (small, _, _), (seconds, peak, size) = (cost_of(line.format(n)) for n in (8, 80))
+        # A virtual machine is slow to touch memory for the first time, so the best run counts.
+        (small, _, _), (seconds, peak, size) = (
+            min(cost_of(line.format(n)) for _ in range(3)) for n in (8, 80)
+        )
         row(
             f"`{problem.format(80)}`",
             f"{seconds:.2f} s",

@@ -17,12 +17,26 @@ DNNBENCH_ELEMENT std::uint32_t mix(std::uint32_t bits) {
 
 // An index of 32 bits gives the same values as one of 64, and vectorises twice as wide.
 template <class Index>
-DNNBENCH_ELEMENT std::uint32_t random_bits(std::uint64_t key, Index index) {
+DNNBENCH_ELEMENT std::uint32_t high_word(std::uint64_t key, Index index) {
   const auto high =
       sizeof(Index) > 4 ? static_cast<std::uint32_t>(static_cast<std::int64_t>(index) >> 32) : 0U;
-  const std::uint32_t inner =
-      mix(static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(key));
-  return mix(inner + static_cast<std::uint32_t>(key >> 32) + high * 0x9e3779b9U);
+  return static_cast<std::uint32_t>(key >> 32) + high * 0x9e3779b9U;
+}
+
+template <class Index>
+DNNBENCH_ELEMENT std::uint32_t random_bits(std::uint64_t key, Index index) {
+  return mix(mix(static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(key)) +
+             high_word(key, index));
+}
+
+// Half the work of random_bits, for keys that are random themselves. The constants are those
+// of lowbias32, from Chris Wellons's hash prospector.
+template <class Index>
+DNNBENCH_ELEMENT std::uint32_t element_bits(std::uint64_t key, Index index) {
+  std::uint32_t bits = static_cast<std::uint32_t>(index) + static_cast<std::uint32_t>(key);
+  bits = (bits ^ bits >> 16) * 0x7feb352dU;
+  bits = (bits ^ bits >> 15 ^ high_word(key, index)) * 0x846ca68bU;
+  return bits ^ bits >> 16;
 }
 
 // An independent key for each value of `stream`.
@@ -58,11 +72,11 @@ struct Fill {
 // The next three give a value before it is rounded to its type, which is f64 or else within f32.
 template <class Real, class Index>
 DNNBENCH_ELEMENT Real real_element(const Fill& fill, Index index) {
-  const auto bits = static_cast<std::int32_t>(random_bits(fill.key, index));
+  const auto bits = static_cast<std::int32_t>(element_bits(fill.key, index));
   const bool is_spike = index == static_cast<Index>(fill.spike_index);
   if constexpr (std::is_same_v<Real, double>) {
     // Without low bits, f32 arithmetic would read these inputs exactly.
-    const auto low = static_cast<std::int32_t>(random_bits(~fill.key, index) >> 1);
+    const auto low = static_cast<std::int32_t>(element_bits(~fill.key, index) >> 1);
     return is_spike ? fill.spike
                     : fma(bits * 0x1p-31 + low * 0x1p-62, double{fill.unit}, double{fill.offset});
   } else {
@@ -72,11 +86,12 @@ DNNBENCH_ELEMENT Real real_element(const Fill& fill, Index index) {
   }
 }
 
-template <class Index>
+// Without `MayMask`, there is taken to be one mask.
+template <bool MayMask = true, class Index>
 DNNBENCH_ELEMENT float integer_element(const Fill& fill, Index index) {
-  const std::uint32_t bits = random_bits(fill.key, index);
+  const std::uint32_t bits = element_bits(fill.key, index);
   const auto magnitude = static_cast<std::int32_t>(1 + (bits & (fill.amplitude - 1)));
-  const bool kept = (bits >> 12) * fill.masks >> 20 == fill.mask;
+  const bool kept = !MayMask || (bits >> 12) * fill.masks >> 20 == fill.mask;
   const std::int32_t value = (bits & 0x100U) != 0 ? -magnitude : magnitude;
   return static_cast<float>(kept ? value : 0) * fill.unit;
 }
@@ -103,7 +118,7 @@ DNNBENCH_ELEMENT Index leader_of(const Fill& fill, Index index) {
   if constexpr (MayLive) {
     // Each line through the slices keeps one stretch of its pairs alive, at a random place.
     const Index line = whole_quotient(index - slice * stride, pairing.live_run);
-    const auto start = static_cast<std::int32_t>(random_bits(~fill.key, line) >> 8);
+    const auto start = static_cast<std::int32_t>(element_bits(~fill.key, line) >> 8);
     const float place = fmaf(static_cast<float>(leader), 1 / static_cast<float>(half),
                              static_cast<float>(start) * 0x1p-24F);
     follows = place - floorf(place) >= static_cast<float>(pairing.live_fraction) ? follows : 0;

@@ -2,9 +2,9 @@
 // reference runs them in f64 and the built-in algorithm in the problem's precision. With x the
 // layer's input, a = w x + bw and b = r h + br:
 //   tanh, relu   h = f(a + b)
-//   lstm         c = sigmoid(f) c + sigmoid(i) tanh(g)      h = p (sigmoid(o) tanh(c))     [i f g
-//   o] = a + b gru          n = tanh(a_n + sigmoid(a_r + b_r) b_n)     h = n + sigmoid(a_z + b_z)
-//   (h - n)
+//   lstm         [i f g o] = a + b
+//                c = sigmoid(f) c + sigmoid(i) tanh(g)      h = p (sigmoid(o) tanh(c))
+//   gru          n = tanh(a_n + sigmoid(a_r + b_r) b_n)     h = n + sigmoid(a_z + b_z) (h - n)
 // An item rests outside its length: its state stays, and its output is 0.
 #pragma once
 
@@ -224,10 +224,10 @@ class RnnMath {
     });
   }
 
-  // From the units' gradient `du` to those of a and b. `dh` gets what reaches the earlier state
-  // directly, and `dc` moves a step back.
+  // From the units' gradient `du` to that of a. `dh` gets what reaches the earlier state directly,
+  // and `dc` moves a step back.
   void cell_backward(const Run& run, std::int64_t row, const T* __restrict du, T* __restrict da,
-                     T* __restrict db, T* __restrict dh, T* __restrict dc) const {
+                     T* __restrict dh, T* __restrict dc) const {
     const std::int64_t h = op_.hidden;
     const T* __restrict const gates = run.gates.data() + row * width_;
     const T* __restrict const memory = run.memory.data() + row * h;
@@ -256,8 +256,14 @@ class RnnMath {
       da[j] = (gates[j] > 0) != (std::abs(gates[j]) < rounding_.flip_within) ? du[j] : 0;
     rounding_.kept({da, static_cast<std::size_t>(width_)}, false);
     rounding_.kept({dc, static_cast<std::size_t>(h)}, false);
-    std::copy_n(da, width_, db);
-    for (std::int64_t j = 0; op_.cell == RnnCell::gru && j < h; ++j) db[2 * h + j] *= gates[j];
+  }
+
+  // Only in a gru does the gradient of b differ from that of a.
+  void reset_gradient(const Run& run, std::int64_t row, const Values& da, Values& db) const {
+    const std::int64_t first = row * width_;
+    std::copy_n(da.data() + first, width_, db.data() + first);
+    for (std::int64_t j = first; j < first + op_.hidden; ++j)
+      db.begin()[j + 2 * op_.hidden] *= run.gates.begin()[j];
   }
 
   void run_backward(std::int64_t layer, std::int64_t direction, const Values& above,
@@ -272,7 +278,8 @@ class RnnMath {
     Values dc =
         lstm ? Values(get(at_.cy, index * n * h), get(at_.cy, (index + 1) * n * h)) : Values(n * h);
     Values da(rows_ * width_);
-    Values db(rows_ * width_);
+    Values gru_db(op_.cell == RnnCell::gru ? rows_ * width_ : 0);
+    const Values& db = gru_db.empty() ? da : gru_db;
     Values dstates(rows_ * p);
     Values dunits(n * h);
     for (std::int64_t turn = op_.steps - 1; turn >= 0; --turn) {
@@ -288,8 +295,8 @@ class RnnMath {
                  dunits.data());
       for_each_active(t, [&](std::int64_t item, std::int64_t row) {
         cell_backward(run, row, (op_.projection > 0 ? dunits.data() : dstate) + item * h,
-                      da.data() + row * width_, db.data() + row * width_, dh.data() + item * p,
-                      dc.data() + item * h);
+                      da.data() + row * width_, dh.data() + item * p, dc.data() + item * h);
+        if (!gru_db.empty()) reset_gradient(run, row, da, gru_db);
       });
       multiply(n, p, width_, {db.data() + t * n * width_, width_},
                {get(at_.value[Rnn::kRecurrent], index * width_ * p), p}, dh.data(), true);

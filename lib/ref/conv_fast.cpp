@@ -142,6 +142,12 @@ class Lowering {
 
   T* scratch(int thread) const { return as<T>(scratch_) + thread * kScratch; }
 
+  // Each reads a sliver of every pixel, so they take turns on few pixels, while those are cached.
+  bool has_narrow_groups() const {
+    return conv_.groups > 1 && std::max(image_.count, feature_.count) <= 16;
+  }
+  std::int64_t tile_rows() const { return has_narrow_groups() ? kTileRows / 8 : kTileRows; }
+
   // Computes the target's pixels in this phase from the source and the filter.
   void apply(const Phase& phase, Channels<T> source, Channels<T> target) {
     if (conv_.is_depthwise()) return apply_depthwise(phase, source, target);
@@ -156,7 +162,7 @@ class Lowering {
     const std::int64_t items = planar_ ? conv_.batch : 1;
     const std::int64_t cells = phase.positions / items;
     const Cut rows{
-        cells, balanced_piece(cells, kTileRows, by_rows ? items * conv_.groups : thread_count())};
+        cells, balanced_piece(cells, tile_rows(), by_rows ? items * conv_.groups : thread_count())};
     const std::int64_t strips = items * rows.pieces() * conv_.groups;
     const Cut columns{target.count, balanced_piece(target.count, kTileColumns, strips)};
 
@@ -269,21 +275,16 @@ class Lowering {
         vectorized([&](auto) { depthwise_filter_gradient(phase, parts.at(part), sums(part)); });
       });
     } else {
-      const Cut columns{depth, balanced_piece(depth, kTileDepth, conv_.groups * parts.pieces())};
-      parallel_tasks(
-          parts.pieces() * conv_.groups * columns.pieces(), [&](std::int64_t task, int thread) {
-            const Range column = columns.at(task % columns.pieces());
-            const std::int64_t group = task / columns.pieces() % conv_.groups;
-            const std::int64_t part = task / columns.pieces() / conv_.groups;
-            const Cut steps{parts.at(part).size, kTileRows};
-            for (std::int64_t index = 0; index < steps.pieces(); ++index) {
-              const Range row{parts.at(part).begin + steps.at(index).begin, steps.at(index).size};
-              gemm(feature_.count, column.size, row.size,
-                   Matrix<T>{feature_.group(group).pixel(row.begin), feature_.pitch, true},
-                   gather(phase, image_.group(group), row, column, scratch(thread)),
-                   sums(part) + group * feature_.count * depth + column.begin, depth, index > 0);
-            }
-          });
+      const Cut groups{conv_.groups,
+                       balanced_piece(conv_.groups, has_narrow_groups() ? 32 : 1, parts.pieces())};
+      const std::int64_t strips = parts.pieces() * groups.pieces();
+      const Cut columns{depth, balanced_piece(depth, kTileDepth, strips)};
+      parallel_tasks(strips * columns.pieces(), [&](std::int64_t task, int thread) {
+        const std::int64_t strip = task / columns.pieces();
+        const std::int64_t part = strip / groups.pieces();
+        filter_gradient_tile(phase, parts.at(part), groups.at(strip % groups.pieces()),
+                             columns.at(task % columns.pieces()), sums(part), scratch(thread));
+      });
     }
     parallel_ranges(elements, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t part = 1; part < parts.pieces(); ++part) {
@@ -291,6 +292,21 @@ class Lowering {
                        std::plus{});
       }
     });
+  }
+
+  void filter_gradient_tile(const Phase& phase, Range rows, Range groups, Range columns, T* sums,
+                            T* room) const {
+    const std::int64_t depth = taps_ * image_.count;
+    const Cut steps{rows.size, tile_rows()};
+    for (std::int64_t index = 0; index < steps.pieces(); ++index) {
+      const Range row{rows.begin + steps.at(index).begin, steps.at(index).size};
+      for (std::int64_t group = groups.begin; group < groups.begin + groups.size; ++group) {
+        gemm(feature_.count, columns.size, row.size,
+             Matrix<T>{feature_.group(group).pixel(row.begin), feature_.pitch, true},
+             gather(phase, image_.group(group), row, columns, room),
+             sums + group * feature_.count * depth + columns.begin, depth, index > 0);
+      }
+    }
   }
 
   void depthwise_filter_gradient(const Phase& phase, Range rows, T* sums) const {

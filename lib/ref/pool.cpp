@@ -56,6 +56,19 @@ class Windows {
   std::array<ConvAxis, 3> axes_;
 };
 
+// Windows with several equal maxima.
+struct Ties {
+  double windows = 0;
+  double shares = 0;  // Of a window's gradient that one maximum gets, summed.
+
+  void add(const Ties& other) {
+    windows += other.windows;
+    shares += other.shares;
+  }
+  // Every maximum has slack for the whole gradient, but chance moves it to only one of them.
+  double sigmas() const { return 30 * (windows > 0 ? std::sqrt(2 * shares / windows) : 1); }
+};
+
 struct Plane {
   const Pool& op;
   const Roundoffs& errors;
@@ -95,7 +108,8 @@ struct Plane {
     });
   }
 
-  void backward(const double* dy) const {
+  Ties backward(const double* dy) const {
+    Ties tied;
     // Overlapping windows may be added up in the output itself.
     double overlap = 1;
     for (const ConvAxis& axis : op.axes)
@@ -115,6 +129,7 @@ struct Plane {
       const double peak = largest(box);
       int ties = 0;
       box.for_each([&](std::int64_t at) { ties += x[at] == peak ? 1 : 0; });
+      if (ties > 1) tied.add({1, 1.0 / ties});
       // Libraries credit any one of equal maxima, or all, or each with a share.
       box.for_each([&](std::int64_t at) {
         if (x[at] != peak) return;
@@ -122,6 +137,7 @@ struct Plane {
         if (ties > 1) slack[at] += (1 + relative) * std::abs(dy[cell]);
       });
     });
+    return tied;
   }
 };
 
@@ -133,16 +149,20 @@ BoundedTensors bounded_outputs(const Pool& op, const Assignment& task) {
   BoundedTensors outputs = op.backward ? task.outputs(0) : task.outputs();
   const std::int64_t images = op.total(&ConvAxis::image);
   const std::int64_t features = op.total(&ConvAxis::feature);
-  parallel_tasks(op.batch * op.channels, [&](std::int64_t index, int) {
+  std::vector<Ties> ties(static_cast<std::size_t>(thread_count()));
+  parallel_tasks(op.batch * op.channels, [&](std::int64_t index, int thread) {
     const std::int64_t first = index * (op.backward ? images : features);
     const Plane plane{op, task.errors, as<double>(x) + index * images,
                       as<double>(outputs.back().values) + first,
                       as<double>(outputs.back().slack) + first};
-    op.backward ? plane.backward(as<double>(dy) + index * features) : plane.forward();
+    op.backward ? ties.begin()[thread].add(plane.backward(as<double>(dy) + index * features))
+                : plane.forward();
   });
+  Ties all;
+  for (const Ties& part : ties) all.add(part);
   // They may not credit none.
   if (op.backward && op.mode == PoolMode::max)
-    outputs.back().noise = {.bias = 0.2, .sigmas = 30, .may_grow = true};
+    outputs.back().noise = {.bias = 0.2, .sigmas = all.sigmas(), .may_grow = true};
   return outputs;
 }
 
