@@ -16,6 +16,10 @@ struct Matrix {
   bool transposed = false;
 
   Matrix turned() const { return {data, leading, !transposed}; }
+  Matrix from(std::int64_t row, std::int64_t column) const {
+    return {data + (transposed ? column * leading + row : row * leading + column), leading,
+            transposed};
+  }
 };
 
 // c[m, n] = a[m, k] times b[k, n], added to c if `accumulate`. It runs on the calling thread:

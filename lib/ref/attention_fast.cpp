@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "core/blas.h"
+#include "core/blocked_gemm.h"
 #include "core/parallel.h"
 #include "core/simd.h"
 #include "core/vector_math.h"
@@ -141,12 +141,13 @@ class Blocks {
   }
 
   void times_keys(const Reals& grid, const Memory& tensor, double* result) const {
-    gemm<double>(rows_, size_, columns_, {grid.data(), columns_}, of_keys(tensor), result, size_);
+    blocked_gemm<double>(rows_, size_, columns_, {grid.data(), columns_}, of_keys(tensor), result,
+                         size_);
   }
 
   void add_times_rows(const Reals& grid, const Memory& tensor, Reals& sums) const {
-    gemm<double>(columns_, size_, rows_, {grid.data(), columns_, true}, {of_rows(tensor), size_},
-                 sums.data(), size_, true);
+    blocked_gemm<double>(columns_, size_, rows_, {grid.data(), columns_, true},
+                         {of_rows(tensor), size_}, sums.data(), size_, true);
   }
 
   Reals deviations() const {
@@ -249,8 +250,8 @@ class Blocks {
 
   void forward() {
     const Roundoffs& errors = job_.errors;
-    gemm<double>(rows_, columns_, size_, {of_rows(job_.q.values), size_},
-                 of_keys(job_.k.values, true), p_.data(), columns_);
+    blocked_gemm<double>(rows_, columns_, size_, {of_rows(job_.q.values), size_},
+                         of_keys(job_.k.values, true), p_.data(), columns_);
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < rows_; ++i) {
         Row& row = state_[static_cast<std::size_t>(i)] = softmax(i);
@@ -328,8 +329,8 @@ class Blocks {
     });
     add_by_key(kept_, job_.d_o, sums_.dv);
 
-    gemm<double>(rows_, columns_, size_, {of_rows(job_.d_o.values), size_},
-                 of_keys(job_.v.values, true), ds_.data(), columns_);
+    blocked_gemm<double>(rows_, columns_, size_, {of_rows(job_.d_o.values), size_},
+                         of_keys(job_.v.values, true), ds_.data(), columns_);
     // Both p and the gradient itself may be stored short.
     vectorized([&](auto) {
       for (std::int64_t i = 0; i < rows_; ++i) score_gradient(i, relative(i) + job_.rounding() / 2);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/blas.h"
+#include "core/blocked_gemm.h"
 #include "core/host_memory.h"
 #include "core/parallel.h"
 #include "core/reorder.h"
@@ -117,6 +117,7 @@ class Lowering {
     if (conv.is_depthwise() || (conv.computed() == kImage && !spreads_gradient(conv))) {
       return Layout::dense(shape, axes, axes.substr(2) + "oi");
     }
+    if (conv.computed() == kFeature) return Layout::dense(shape, axes, axes.substr(2) + "io");
     return Layout::channels_last(shape);
   }
 
@@ -180,14 +181,14 @@ class Lowering {
             packed ? Matrix<T>{as<T>(packed) + (group * depth + step.begin) * target.count +
                                    column.begin,
                                target.count}
-                   : Matrix<T>{filter_ + (group * target.count + column.begin) * depth + step.begin,
-                               depth, true};
+                   : Matrix<T>{filter_, target.pitch}.from(step.begin,
+                                                           group * target.count + column.begin);
         const Matrix<T> windows = gather(phase, source.group(group), row, step, scratch(thread));
         const std::int64_t plane = item * target.pitch + group * target.count + column.begin;
-        planar_ ? gemm(column.size, row.size, step.size, weights.turned(), windows.turned(),
-                       target.data + plane * cells + own.begin, cells, index > 0)
-                : gemm(row.size, column.size, step.size, windows, weights, result,
-                       scattered ? column.size : target.pitch, index > 0);
+        planar_ ? blocked_gemm(column.size, row.size, step.size, weights.turned(), windows.turned(),
+                               target.data + plane * cells + own.begin, cells, index > 0)
+                : blocked_gemm(row.size, column.size, step.size, windows, weights, result,
+                               scattered ? column.size : target.pitch, index > 0);
       }
       Phase::Position at = phase.position(row.begin);
       for (std::int64_t i = 0; scattered && i < row.size; ++i, phase.advance(at)) {
@@ -208,10 +209,10 @@ class Lowering {
         const Range column = columns.at(tile % columns.pieces());
         Range row = rows.at(tile / columns.pieces());
         row.begin += task / conv_.groups * rows.count;
-        gemm<T>(row.size, column.size, feature_.count,
-                {feature_.group(group).pixel(row.begin), feature_.pitch},
-                {filter_ + group * feature_.count * depth + column.begin, depth}, scratch(thread),
-                column.size);
+        blocked_gemm<T>(row.size, column.size, feature_.count,
+                        {feature_.group(group).pixel(row.begin), feature_.pitch},
+                        {filter_ + group * feature_.count * depth + column.begin, depth},
+                        scratch(thread), column.size);
         for_each_stretch(phase, image_.group(group), row, column, scratch(thread),
                          [](const T* share, T* sums, std::int64_t run) {
                            for (std::int64_t i = 0; sums != nullptr && i < run; ++i)
@@ -301,10 +302,10 @@ class Lowering {
     for (std::int64_t index = 0; index < steps.pieces(); ++index) {
       const Range row{rows.begin + steps.at(index).begin, steps.at(index).size};
       for (std::int64_t group = groups.begin; group < groups.begin + groups.size; ++group) {
-        gemm(feature_.count, columns.size, row.size,
-             Matrix<T>{feature_.group(group).pixel(row.begin), feature_.pitch, true},
-             gather(phase, image_.group(group), row, columns, room),
-             sums + group * feature_.count * depth + columns.begin, depth, index > 0);
+        blocked_gemm(feature_.count, columns.size, row.size,
+                     Matrix<T>{feature_.group(group).pixel(row.begin), feature_.pitch, true},
+                     gather(phase, image_.group(group), row, columns, room),
+                     sums + group * feature_.count * depth + columns.begin, depth, index > 0);
       }
     }
   }
