@@ -90,7 +90,7 @@ void generate_range(const Fill& fill, const Walk& walk, std::int64_t begin, std:
     } else {
       alignas(64) std::array<Real, kBatch> values;
       batch(fill, walk, begin, begin + count, values.data());
-      vectorized([&, target = data + begin](auto width) {
+      vectorized([&, target = data + begin]([[maybe_unused]] auto width) {
         std::int64_t i = 0;
         if constexpr (std::is_same_v<Stored, Half>)
           i = narrow_by_instruction(width, values.data(), target, count);
