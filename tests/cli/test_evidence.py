@@ -31,6 +31,7 @@ def test_a_part_that_runs_out_of_time_is_not_met(tmp_path):
     done = rehearse(tmp_path, "accurate", "--seconds", "0")
     assert done.returncode == 1
     assert "NOT MET" in done.stdout
+    assert "there was time for all" in done.stdout or "reached a verdict" in done.stdout
 
 
 def test_a_launch_is_the_sum_of_what_recurs_with_it():
